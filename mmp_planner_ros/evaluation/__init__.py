@@ -1,0 +1,1 @@
+"""How close a model's routes come to the teacher's, and why."""

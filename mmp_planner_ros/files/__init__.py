@@ -1,0 +1,1 @@
+"""Scenes, maps, paths, models and bags on disk."""

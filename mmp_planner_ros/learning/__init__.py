@@ -1,0 +1,1 @@
+"""From demonstrations to a model of what ground costs."""
