@@ -9,6 +9,7 @@ MAX_CLASSES = 128  # in one layer of class labels
 MAX_PATH_POINTS = 1_000_000
 MAX_PATH_METRES = 100_000
 MAX_MODEL_BYTES = 64_000_000
+MAX_QP_MOVES = 400_000  # state-action pairs over all routes in the quadratic program: 8 a cell
 
 
 def require_within(what: str, amount: float, limit: float) -> None:
