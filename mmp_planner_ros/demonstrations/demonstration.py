@@ -37,7 +37,9 @@ class Demonstration:
     def __post_init__(self) -> None:
         points = np.asarray(self.points, dtype=float)
         if points.ndim != 2 or points.shape[1] != 2 or not len(points):
-            raise MmpError(f"{self.name}: a route needs points of x and y, not an array of shape {points.shape}")
+            raise MmpError(
+                f"{self.name}: a route needs points of x and y, not an array of shape {points.shape}"
+            )
         if not np.isfinite(points).all():
             raise MmpError(f"{self.name}: the route has a point that is not a number")
         require_within(f"points in {self.name}", len(points), MAX_PATH_POINTS)

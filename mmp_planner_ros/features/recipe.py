@@ -1,0 +1,146 @@
+"""Which features a model prices, and how they come from a grid's layers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from types import ModuleType
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import BoolArray, FloatArray
+from ..errors import MissingLayerError
+from ..grids import COLOUR, ELEVATION, OCCUPANCY, Geometry, Grid, Window
+from ..limits import MAX_CLASSES, MAX_LAYERS, MAX_VALUES, require_within
+from . import clearance, imagery, terrain
+from .filters import enclosed
+from .inflation import Inflation
+
+# Layers that are features only through what a module derives from them.
+_DERIVED: dict[tuple[str, ...], ModuleType] = {
+    COLOUR: imagery,
+    (ELEVATION,): terrain,
+    (OCCUPANCY,): clearance,
+}
+_CLASS_LAYER = re.compile(r"(^|[^a-z])(class(es)?|labels?|semantics?|segmentation)([^a-z]|$)", re.IGNORECASE)
+# What elevation mappers publish beside `elevation`: heights, positions and times say where, not what.
+_NO_FEATURE = re.compile(
+    r"(upper|lower)_bound|(dynamic_)?time|lowest_scan_point|sensor_._at_lowest_scan"
+    r"|(elevation_)?(smooth|inpaint(ed)?|min_filter)"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """`values[feature, row, col]`, NaN where there is no data, and what else pricing needs of the grid."""
+
+    geometry: Geometry
+    names: tuple[str, ...]
+    values: FloatArray
+    missing: BoolArray  # some feature has no data
+    holes: BoolArray  # nothing was sensed, in the midst of ground that was
+    nav2_cost: NDArray[np.uint8] | None
+    height: FloatArray | None  # metres, for uphill against downhill
+
+    def crop(self, window: Window) -> Features:
+        return Features(
+            self.geometry.crop(window),
+            self.names,
+            self.values[:, window[0], window[1]],
+            self.missing[window],
+            self.holes[window],
+            None if self.nav2_cost is None else self.nav2_cost[window],
+            None if self.height is None else self.height[window],
+        )
+
+    def at(self, cells: NDArray[np.intp]) -> FloatArray:
+        """`[feature, n]` at flat cell indices."""
+        rows, cols = np.divmod(cells, self.geometry.shape[1])
+        return self.values[:, rows, cols]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The `layers` that a grid must have, and the labels known in those that hold `classes`."""
+
+    layers: tuple[str, ...] = ()
+    classes: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    inflation: Inflation = field(default_factory=Inflation)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        derived = [name for module in self._modules() for name in module.NAMES]
+        labels = [f"{layer}={label}" for layer, known in self.classes.items() for label in known]
+        return (*derived, *labels, *self._measurements())
+
+    def grown(self, grid: Grid, route: FloatArray) -> Recipe:
+        """This recipe with the layers that `grid` knows along most of `route` (metres), and their classes."""
+        under = grid.geometry.index(route)
+        known = {name: np.isfinite(layer[under]).mean() for name, layer in grid.layers.items()}
+        enough = max(known.values(), default=0) / 2
+        layers = {name for name in known if known[name] > enough and not _NO_FEATURE.fullmatch(name)}
+        layers |= {OCCUPANCY} & known.keys()  # walls count even where the route is off the mapped ground
+        classes = dict(self.classes)
+        for name in filter(_CLASS_LAYER.search, layers - set(self._measurements())):
+            labels = np.unique(grid.layers[name][np.isfinite(grid.layers[name])])
+            if name in classes or (labels == labels.round()).all():
+                classes[name] = tuple(sorted({*classes.get(name, ()), *map(int, labels)}))
+                require_within(f'classes in layer "{name}"', len(classes[name]), MAX_CLASSES)
+        layers |= set(self.layers)
+        require_within("layers in the model", len(layers), MAX_LAYERS)
+        return replace(self, layers=tuple(sorted(layers)), classes=dict(sorted(classes.items())))
+
+    def require_layers(self, grid: Grid) -> None:
+        if lacking := [f'"{name}"' for name in self.layers if name not in grid.layers]:
+            has = ", ".join(sorted(grid.layers)) or "none"
+            raise MissingLayerError(
+                f"the grid has no layer {', '.join(lacking)}, which the model needs. It has: {has}"
+            )
+
+    def apply(self, grid: Grid) -> Features:
+        self.require_layers(grid)
+        rows, cols = grid.geometry.shape
+        require_within("feature values", len(self.names) * rows * cols, MAX_VALUES)
+        values = np.empty((len(self.names), rows, cols), np.float32)
+        missing = np.zeros((rows, cols), bool)
+        with np.errstate(invalid="ignore", over="ignore"):
+            for out, feature in zip(values, self._derive(grid)):
+                out[:] = feature
+                if not -_HUGE < out.min() <= out.max() < _HUGE:
+                    unknown = ~(np.abs(out) < _HUGE)
+                    out[unknown] = np.nan
+                    missing |= unknown
+        holes = self._holes(grid) if missing.any() else missing
+        height = terrain.relief(grid) if ELEVATION in self.layers else None
+        return Features(
+            grid.geometry, self.names, values, missing, holes, self.inflation.nav2_cost(grid), height
+        )
+
+    def _modules(self) -> list[ModuleType]:
+        return [module for needs, module in _DERIVED.items() if set(needs) <= set(self.layers)]
+
+    def _measurements(self) -> list[str]:
+        taken = {name for needs in _DERIVED if set(needs) <= set(self.layers) for name in needs}
+        return [name for name in self.layers if name not in taken and name not in self.classes]
+
+    def _derive(self, grid: Grid) -> Iterator[FloatArray]:
+        for module in self._modules():
+            yield from module.derive(grid)
+        for name, known in self.classes.items():
+            # A label never taught is as good as no data.
+            blank = np.where(np.isin(grid.layers[name], known), np.float32(0), np.float32(np.nan))
+            yield from (blank + (grid.layers[name] == label) for label in known)
+        yield from (grid.layers[name] for name in self._measurements())
+
+    def _holes(self, grid: Grid) -> BoolArray:
+        """Gaps in elevation or, without it, in all that is sensed. A map's unknown cells are Nav2's to price."""
+        sensed = (
+            [ELEVATION] if ELEVATION in self.layers else [name for name in self.layers if name != OCCUPANCY]
+        )
+        return enclosed(np.logical_and.reduce([~np.isfinite(grid.layers[name]) for name in sensed]))
+
+
+_HUGE = 1e18  # beyond this a value is a driver's mark for "no data", and its square would overflow

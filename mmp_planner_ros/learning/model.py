@@ -1,0 +1,135 @@
+"""What ground costs: a linear term, times an optional nonlinear factor."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import FloatArray
+from ..features.recipe import Features, Recipe
+from ..grids import Geometry, Grid
+from ..planning.navigate import Navigator
+from .scaling import Scaling, sample_cells
+from .taught import Taught
+
+FLOOR = 1.0  # the least that the linear term charges for a metre
+CEILING = 1e4
+HOLE = 5.0  # a hole costs this many times dear ground
+
+
+@dataclass(frozen=True, eq=False)
+class Costmap:
+    """Learned cost per metre: finite, positive and without inflation, which planners add from `nav2_cost`."""
+
+    geometry: Geometry
+    cost: FloatArray
+    drift: FloatArray | None  # [row, col, (x, y)]: moving along heading h costs cost × (1 + drift · h)
+    nav2_cost: NDArray[np.uint8] | None
+    neutral: float  # what unseen ground costs
+    cheap: float  # the range that 8-bit views spread their levels over
+    dear: float
+
+    def navigator(self) -> Navigator:
+        return Navigator(self.geometry, self.cost, self.nav2_cost, self.drift)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The linear term is `max(FLOOR, bias + weights · features)`, with weights in each feature's own units."""
+
+    recipe: Recipe = field(default_factory=Recipe)
+    scaling: Scaling = field(default_factory=Scaling)
+    weights: FloatArray = field(default_factory=lambda: np.zeros(0))
+    bias: float = FLOOR
+    factor: Any = None
+    method: str = "online"
+    steps: int = 0
+    taught: Taught = field(default_factory=Taught)
+
+    @classmethod
+    def untrained(cls, recipe: Recipe | None = None) -> Model:
+        """All ground costs the same."""
+        recipe = recipe or Recipe()
+        zeros = np.zeros(len(recipe.names))
+        return cls(recipe, Scaling(0, zeros, np.diag(zeros), zeros, zeros), zeros)
+
+    def costmap(self, grid: Grid) -> Costmap:
+        return self.price(self.recipe.apply(grid))
+
+    def price(self, features: Features) -> Costmap:
+        cheap, neutral, dear = self.levels()
+        cost, drift = self.linear(features), None
+        if features.missing.any():
+            np.maximum(cost, neutral, out=cost, where=features.missing)
+            np.maximum(cost, HOLE * dear, out=cost, where=features.holes)
+        return Costmap(features.geometry, cost, drift, features.nav2_cost, neutral, cheap, dear)
+
+    def linear(self, features: Features) -> FloatArray:
+        cost = self.unfloored(features)
+        return np.asarray(np.clip(cost, FLOOR, CEILING, out=cost))
+
+    def unfloored(self, features: Features) -> FloatArray:
+        """`bias + weights · features` in every cell, with a missing feature at its mean."""
+        weights = self.weights.astype(np.float32)
+        cost: FloatArray = np.einsum(
+            "k,krc->rc", weights, features.values
+        )  # in place on a window, unlike BLAS
+        if features.missing.any():
+            cost[features.missing] = weights @ self.filled(features.values[:, features.missing])
+        cost += np.float32(self.bias)
+        return cost
+
+    def filled(self, values: FloatArray) -> FloatArray:
+        """`values[feature, ...]` with the mean in place of NaN."""
+        mean = self.scaling.mean.astype(np.float32).reshape(-1, *[1] * (values.ndim - 1))
+        return np.where(np.isnan(values), mean, values)
+
+    def terrain_factor(self, values: FloatArray) -> FloatArray:
+        """The nonlinear factor for bare `values[feature, n]`, with no place or direction."""
+        return np.ones(values.shape[1])
+
+    def levels(self) -> tuple[float, float, float]:
+        """What cheap, average and dear ground costs, among all that was seen in teaching."""
+        mean = self.bias + float(self.weights @ self.scaling.mean)
+        spread = float(np.sqrt(abs(self.weights @ self.scaling.covariance @ self.weights)))
+        cheap, neutral, dear = np.clip([mean - 2 * spread, mean, mean + 2 * spread], FLOOR, CEILING).tolist()
+        return cheap, neutral, max(dear, 1.5 * cheap)
+
+    def having_seen(self, recipe: Recipe, features: Features) -> Model:
+        """The same costs under a `recipe` that may have grown, with the scaling updated by `features`."""
+        fresh = Scaling.of(features.at(sample_cells(features)))
+        slots = [recipe.names.index(name) for name in self.recipe.names]
+        weights = np.zeros(len(recipe.names))
+        weights[slots] = self.weights
+        return replace(
+            self, recipe=recipe, weights=weights, scaling=self.scaling.widened(slots, fresh).merged(fresh)
+        )
+
+    def was_taught(self, points: FloatArray) -> bool:
+        """Whether a route, in metres, shares a stretch with one that this model learned from."""
+        return self.taught.overlaps(points)
+
+    def contributions(self, features: Features) -> dict[str, FloatArray]:
+        """Each term's share of log(cost / neutral) in every cell. The shares add up to it."""
+        _, neutral, _ = self.levels()
+        linear = self.linear(features)
+        offsets = self.filled(features.values) - self.scaling.mean[:, None, None]
+        terms = (self.weights[:, None, None] * offsets).astype(np.float32)
+        total = terms.sum(axis=0)
+        log_per_unit = np.divide(np.log(linear / neutral), total, out=np.zeros_like(total), where=total != 0)
+        shares = dict(zip(features.names, terms * log_per_unit))
+        if features.missing.any():
+            shares["missing data"] = np.log(self.price(features).cost / neutral) - sum(shares.values())
+        return shares
+
+    def novelty(self, features: Features) -> FloatArray:
+        """Above 1 where some feature is more than a standard deviation outside the range seen in teaching."""
+        novelty = np.zeros(features.geometry.shape, np.float32)
+        for values, low, high, spread in zip(
+            features.values, self.scaling.low, self.scaling.high, self.scaling.spread
+        ):
+            np.fmax(novelty, np.maximum(low - values, values - high) / spread, out=novelty)
+        return novelty

@@ -1,0 +1,77 @@
+"""A running estimate of how features are distributed, so that nobody has to scale them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..arrays import FloatArray
+from ..features.recipe import Features
+
+SAMPLE = 2000  # cells looked at per demonstration
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """Moments and range of each feature over the ground round `count` demonstrations.
+
+    Weights are kept in raw units, so this shapes learning steps and never changes what seen ground costs.
+    """
+
+    count: int = 0
+    mean: FloatArray = field(default_factory=lambda: np.zeros(0))
+    covariance: FloatArray = field(default_factory=lambda: np.zeros((0, 0)))
+    low: FloatArray = field(default_factory=lambda: np.zeros(0))
+    high: FloatArray = field(default_factory=lambda: np.zeros(0))
+
+    @classmethod
+    def of(cls, sample: FloatArray) -> Scaling:
+        """From `sample[feature, n]`."""
+        mean = sample.mean(axis=1, dtype=float)
+        centred = sample - mean[:, None]
+        low, high = sample.min(axis=1).astype(float), sample.max(axis=1).astype(float)
+        return cls(1, mean, centred @ centred.T / sample.shape[1], low, high)
+
+    @property
+    def spread(self) -> FloatArray:
+        """Standard deviation, but never tiny beside the range, and 1 for a feature that has never varied."""
+        spread = np.maximum(np.sqrt(np.abs(np.diag(self.covariance))), 0.05 * (self.high - self.low))
+        return np.where(self.varies, spread, 1.0)
+
+    @property
+    def varies(self) -> np.ndarray:
+        """Whether each feature has changed by more than float32's rounding."""
+        return np.asarray(self.high - self.low > 1e-6 * np.maximum(np.abs(self.mean), 1e-24))
+
+    def merged(self, other: Scaling) -> Scaling:
+        count = self.count + other.count
+        share, shift = other.count / count, other.mean - self.mean
+        within = (1 - share) * self.covariance + share * other.covariance
+        return Scaling(
+            count,
+            self.mean + share * shift,
+            within + share * (1 - share) * np.outer(shift, shift),
+            np.minimum(self.low, other.low),
+            np.maximum(self.high, other.high),
+        )
+
+    def widened(self, slots: list[int], fresh: Scaling) -> Scaling:
+        """This estimate at `slots` of a longer list of features, whose others start from `fresh`."""
+        mean, low, high = fresh.mean.copy(), fresh.low.copy(), fresh.high.copy()
+        mean[slots], low[slots], high[slots] = self.mean, self.low, self.high
+        covariance = fresh.covariance.copy()
+        covariance[slots, :] = covariance[:, slots] = 0
+        covariance[np.ix_(slots, slots)] = self.covariance
+        return Scaling(self.count, mean, covariance, low, high)
+
+
+def sample_cells(features: Features, size: int = SAMPLE) -> np.ndarray:
+    """Flat indices of about `size` evenly spread cells that have data and that the robot could stand on."""
+    rows, cols = features.geometry.shape
+    usable = (
+        ~features.missing if features.nav2_cost is None else ~features.missing & (features.nav2_cost < 253)
+    )
+    stride = max(int(np.sqrt(np.count_nonzero(usable) / size)), 1)
+    row, col = np.nonzero(usable[::stride, ::stride])
+    return np.asarray((row * cols + col) * stride)
