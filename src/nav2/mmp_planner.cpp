@@ -1,0 +1,138 @@
+// The Nav2 global planner that searches the learned cost, merged with Nav2's own.
+#include <memory>
+#include <mutex>
+#include <pluginlib/class_list_macros.hpp>
+#include <string>
+#include <vector>
+
+#include "compat.hpp"
+#include "conversions.hpp"
+#include "feed.hpp"
+#include "learned_layer.hpp"
+#include "mmp_planner_ros/navigator.hpp"
+
+namespace mmp_planner_ros {
+namespace {
+
+[[noreturn]] void throw_for_nav2(const mmp::PlanError& error) {
+  switch (error.failure) {
+    case mmp::Failure::StartOutside:
+      throw compat::StartOutsideMapBounds(error.what());
+    case mmp::Failure::GoalOutside:
+      throw compat::GoalOutsideMapBounds(error.what());
+    case mmp::Failure::StartBlocked:
+      throw compat::StartOccupied(error.what());
+    case mmp::Failure::GoalBlocked:
+      throw compat::GoalOccupied(error.what());
+    case mmp::Failure::NoRoute:
+      throw compat::NoValidPathCouldBeFound(error.what());
+    case mmp::Failure::Cancelled:
+      throw compat::PlannerCancelled(error.what());
+    case mmp::Failure::BadInput:
+      break;
+  }
+  throw compat::PlannerException(error.what());
+}
+
+nav_msgs::msg::Path path_of(const std::vector<mmp::Pose>& poses, const std_msgs::msg::Header& header) {
+  nav_msgs::msg::Path path;
+  path.header = header;
+  path.poses.reserve(poses.size());
+  for (const mmp::Pose& pose : poses) {
+    auto& stamped = path.poses.emplace_back();
+    stamped.header = header;
+    stamped.pose.position.x = pose.x;
+    stamped.pose.position.y = pose.y;
+    stamped.pose.orientation.z = std::sin(pose.yaw / 2);
+    stamped.pose.orientation.w = std::cos(pose.yaw / 2);
+  }
+  return path;
+}
+
+}  // namespace
+
+class MmpPlanner : public compat::GlobalPlanner {
+public:
+  void configure(const compat::ParentNode::WeakPtr& parent, std::string name,
+                 std::shared_ptr<tf2_ros::Buffer> tf,
+                 std::shared_ptr<nav2_costmap_2d::Costmap2DROS> nav2) override {
+    const auto node = parent.lock();
+    tf_ = std::move(tf);
+    nav2_ = std::move(nav2);
+    clock_ = node->get_clock();
+    feed_ = Feed::open(node, name, node->get_namespace());
+
+    const mmp::Rules defaults;
+    Parameters& parameters = feed_->parameters();
+    tolerance_ =
+        &parameters.number("tolerance", defaults.tolerance, 100.0, "Metres that a blocked goal may move");
+    way_out_ = &parameters.number("way_out", defaults.way_out, 10.0,
+                                  "Metres that a start in inscribed cost may be from free ground");
+    allow_unknown_ =
+        &parameters.flag("allow_unknown", defaults.allow_unknown, "Whether to cross unknown cells");
+
+    for (const auto& layer : *nav2_->getLayeredCostmap()->getPlugins()) {
+      if (!dynamic_cast<LearnedLayer*>(layer.get())) continue;
+      RCLCPP_WARN(node->get_logger(), "%s and the layer %s both add the learned cost, so it counts twice",
+                  name.c_str(), layer->getName().c_str());
+    }
+  }
+
+  void cleanup() override {
+    feed_.reset();
+    nav2_.reset();
+    tf_.reset();
+  }
+
+  void activate() override {}
+  void deactivate() override {}
+
+private:
+  Path plan(const Pose& start, const std::vector<Pose>& via, const Pose& goal,
+            const mmp::Cancel& cancel) override try {
+    const auto [navigator, resolution] = snapshot(learned());
+    mmp::Polyline route{point_of(start)};
+    const auto go_on_to = [&, &navigator = navigator](const Pose& stop) {
+      const mmp::Polyline leg = navigator.route(route.back(), point_of(stop), cancel);
+      route.insert(route.end(), leg.begin() + 1, leg.end());
+    };
+    for (const Pose& stop : via) go_on_to(stop);
+    go_on_to(goal);
+
+    std_msgs::msg::Header header;
+    header.frame_id = nav2_->getGlobalFrameID();
+    header.stamp = clock_->now();
+    return path_of(navigator.poses(route, yaw_of(goal.pose.orientation), resolution), header);
+  } catch (const mmp::PlanError& error) {
+    throw_for_nav2(error);
+  } catch (const tf2::TransformException& error) {
+    throw compat::PlannerTFError(std::string("cannot place the learned costmap: ") + error.what());
+  }
+
+  Placed learned() const {
+    if (const auto latest = feed_->latest(*tf_, nav2_->getGlobalFrameID())) return *latest;
+    if (feed_->required()) throw compat::PlannerException(feed_->absence());
+    return {std::make_shared<mmp::LearnedCostmap>(mmp::LearnedCostmap::uniform()), {}};
+  }
+
+  /// The merged costs and their resolution. Nav2's costmap is locked for the merge only, not for the search.
+  std::pair<mmp::Navigator, double> snapshot(const Placed& learned) const {
+    nav2_costmap_2d::Costmap2D& costmap = *nav2_->getCostmap();
+    const mmp::Rules rules{*tolerance_, *allow_unknown_, *way_out_};
+    const std::lock_guard lock(*costmap.getMutex());
+    return {
+        mmp::Navigator(*learned.costmap, learned.frame, geometry_of(costmap), costmap.getCharMap(), rules),
+        costmap.getResolution()};
+  }
+
+  std::shared_ptr<tf2_ros::Buffer> tf_;
+  std::shared_ptr<nav2_costmap_2d::Costmap2DROS> nav2_;
+  rclcpp::Clock::SharedPtr clock_;
+  std::shared_ptr<Feed> feed_;
+  const std::atomic<double>*tolerance_ = nullptr, *way_out_ = nullptr;
+  const std::atomic<bool>* allow_unknown_ = nullptr;
+};
+
+}  // namespace mmp_planner_ros
+
+PLUGINLIB_EXPORT_CLASS(mmp_planner_ros::MmpPlanner, nav2_core::GlobalPlanner)
