@@ -15,7 +15,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 ROWS_FILE = "MMP_BENCHMARK_ROWS"  # set by speed.py, to collect the rows of the benchmarks that it runs
-HEADER = "| Job | Case | Time | Peer | Peer's time | Speed-up | Peak memory | Note |\n|---|---|--:|---|--:|--:|--:|---|"
+HEADER = """\
+| Job | Case | Time | Peer | Peer's time | Speed-up | Peak memory | Note |
+|---|---|--:|---|--:|--:|--:|---|"""
 
 
 @dataclass(frozen=True)

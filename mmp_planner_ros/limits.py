@@ -8,7 +8,16 @@ MAX_VALUES = 500_000_000  # cells × layers, or cells × features: 2 GB of float
 MAX_CLASSES = 128  # in one layer of class labels
 MAX_PATH_POINTS = 1_000_000
 MAX_PATH_METRES = 100_000
+MAX_FRAMES = 1_000  # in the tree of transforms
+MAX_TRANSFORMS = 16_000  # kept of each frame; older ones are forgotten
+MAX_REMEMBERED_BYTES = 128_000_000  # of one rolling grid's past; the longest unseen ground is forgotten
+MAX_WAITING_BYTES = 128_000_000  # of grids that wait for the poses of their time; past it they wait no longer
+MAX_WAITING_PATHS = 1_000  # for a first grid or a transform
 MAX_MODEL_BYTES = 64_000_000
+MAX_YAML_BYTES = 100_000  # a scene or a map, without the files that it names
+MAX_IMAGE_BYTES = 250_000_000
+MAX_TABLE_BYTES = 200_000_000  # a CSV file of paths or pairs
+MAX_PATHS = 100_000  # in one CSV file
 MAX_QP_MOVES = 400_000  # state-action pairs over all routes in the quadratic program: 8 a cell
 
 

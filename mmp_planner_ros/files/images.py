@@ -1,0 +1,60 @@
+"""Images as arrays in a grid's order: row 0 is the bottom of the picture."""
+
+from __future__ import annotations
+
+import io
+import warnings
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from ..errors import MmpError
+from ..limits import MAX_CELLS, MAX_IMAGE_BYTES, require_within
+from .reading import reading
+
+Pixels = NDArray[np.uint8]
+FORMATS = ("PNG", "PPM", "JPEG", "BMP", "TIFF", "WEBP", "GIF")  # PPM stands for PGM and PBM too
+
+
+def read_image(path: Path, *, upright: bool = False) -> tuple[Pixels, Pixels | None]:
+    """The pixels, (rows, cols) if grey and (rows, cols, 3) if not, and their alpha if they have one.
+
+    `upright` turns a photograph as its EXIF tag says, the way that viewers show it.
+    """
+    with reading(path, MAX_IMAGE_BYTES), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Pillow's own, about sizes and tags; our limit is the lower
+        try:
+            with Image.open(path, formats=FORMATS) as image:
+                require_within("pixels in the image", image.width * image.height, MAX_CELLS)
+                if upright:
+                    return _arrays(ImageOps.exif_transpose(image) or image)
+                return _arrays(image)
+        except (MmpError, PermissionError, MemoryError):
+            raise
+        except Image.DecompressionBombError as error:
+            raise MmpError(f"too many pixels in the image: the limit is {MAX_CELLS:,}") from error
+        except Image.UnidentifiedImageError as error:
+            raise MmpError("this is not a PNG, PGM, JPEG, BMP, TIFF, WebP or GIF image") from error
+        except Exception as error:  # each decoder fails in its own way
+            raise MmpError(f"the image is damaged: {error}") from error
+
+
+def _arrays(image: Image.Image) -> tuple[Pixels, Pixels | None]:
+    if image.mode == "F":
+        raise MmpError("the image holds floating-point numbers; give those as `layers` in a scene")
+    if image.mode.startswith("I"):  # 16 bits, which convert() would clip
+        return (np.asarray(image)[::-1].clip(0, 65535) // 257).astype(np.uint8), None
+    alpha = None
+    if image.mode in ("LA", "PA", "RGBA") or "transparency" in image.info:
+        image = image.convert("RGBA")
+        alpha = np.asarray(image.getchannel("A"))[::-1]
+    return np.asarray(image.convert("L" if image.mode in ("1", "L") else "RGB"))[::-1], alpha
+
+
+def encode_image(pixels: Pixels, kind: str = "PNG") -> bytes:
+    """The file's content for grey, RGB or RGBA pixels."""
+    buffer = io.BytesIO()
+    Image.fromarray(np.ascontiguousarray(pixels[::-1])).save(buffer, kind)
+    return buffer.getvalue()

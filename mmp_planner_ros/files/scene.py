@@ -1,0 +1,142 @@
+"""Scenes: a YAML file that names the ground (an image, a map, layers) and the routes taken over it."""
+
+from __future__ import annotations
+
+import difflib
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import FloatArray
+from ..demonstrations.demonstration import Demonstration
+from ..errors import MmpError
+from ..grids import COLOUR, Geometry, Grid
+from .images import read_image
+from .layers import read_layers, write_layers
+from .maps import geometry_of, load_map, placement, write_settings
+from .paths import read_paths, write_paths
+from .reading import Settings, quoted
+
+_GROUND = ("overhead", "map", "layers")
+_KEYS = ("resolution", "origin", *_GROUND, "paths")
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """Ground, and routes over it as (n, 2) points in metres by their ids."""
+
+    grid: Grid
+    paths: dict[str, FloatArray]
+
+    def demonstrations(self) -> list[Demonstration]:
+        return [Demonstration(points, self.grid, name) for name, points in self.paths.items()]
+
+
+def load_scene(path: str | Path, paths: str | Path | None = None, map: str | Path | None = None) -> Scene:
+    """Read a scene, or a map_server map as one with no routes. `paths` and `map` replace its own."""
+    settings = Settings(path)
+    grid = _ground(settings, map)
+    if paths is None and "paths" in settings:
+        paths = settings.file("paths")
+    return Scene(grid, {} if paths is None else read_paths(paths))
+
+
+def load_ground(path: str | Path) -> Grid:
+    """A scene's grid alone: its routes are not read."""
+    return _ground(Settings(path), None)
+
+
+def scene_files(path: str | Path) -> list[Path]:
+    """The scene's or the map's own file, and all that it names."""
+    settings = Settings(path)
+    named = [settings.file(key) for key in (*_GROUND, "paths", "image") if key in settings]
+    if "map" in settings and settings.file("map").is_file():
+        inner = Settings(settings.file("map"))
+        named += [inner.file("image")] if "image" in inner else []
+    return [settings.path, *named]
+
+
+def save_scene(folder: str | Path, grid: Grid, paths: Mapping[str, FloatArray] | None = None) -> Path:
+    """Write a scene that reads back with exactly these layers, and return the name of its YAML file."""
+    folder = Path(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    settings = {**placement(grid.geometry), "layers": "layers.npz"}
+    write_layers(folder / "layers.npz", grid.layers)
+    if paths:
+        write_paths(folder / "train.csv", paths)
+        settings["paths"] = "train.csv"
+    write_settings(folder / "scene.yaml", settings)
+    return folder / "scene.yaml"
+
+
+def _ground(settings: Settings, map: str | Path | None) -> Grid:
+    if "image" in settings and not any(key in settings for key in _GROUND):
+        return load_map(map or settings.path)
+    _check_keys(settings)
+    if map is None and "map" in settings:
+        map = settings.file("map")
+    base = None if map is None else load_map(map)
+    parts = {} if base is None else {"map": base.layers}
+    if "overhead" in settings:
+        parts["overhead"] = _read_overhead(settings.file("overhead"))
+    if "layers" in settings:
+        parts["layers"] = read_layers(settings.file("layers"))
+    layers = _joined(settings, parts)
+    if base is None:
+        return Grid(geometry_of(settings, next(iter(layers.values())).shape), layers)
+    _check_placement(settings, base.geometry)
+    return Grid(base.geometry, layers)
+
+
+def _check_keys(settings: Settings) -> None:
+    unknown = [key for key in settings.nodes if key not in _KEYS]
+    for key in unknown:
+        if meant := difflib.get_close_matches(
+            key, [known for known in _KEYS if known not in settings], 1, 0.7
+        ):
+            raise settings.error(key, f'is not a setting of a scene; did you mean "{meant[0]}"?')
+    if not any(key in settings for key in _GROUND):
+        raise MmpError(
+            f"{settings.path}: a scene needs at least one of {', '.join(_GROUND)}; a map needs image"
+        )
+    for key in unknown:
+        _log.warning(settings.error(key, f"is ignored; a scene has {', '.join(_KEYS)}"))
+
+
+def _read_overhead(path: Path) -> dict[str, FloatArray]:
+    pixels, alpha = read_image(path, upright=True)
+    planes = [pixels] * 3 if pixels.ndim == 2 else list(np.moveaxis(pixels, -1, 0))
+    layers: dict[str, FloatArray] = {name: plane.astype(np.float32) for name, plane in zip(COLOUR, planes)}
+    if alpha is not None:  # the transparent border of a stitched aerial photograph is not black ground
+        for layer in layers.values():
+            layer[alpha == 0] = np.nan
+    return layers
+
+
+def _joined(settings: Settings, parts: Mapping[str, Mapping[str, FloatArray]]) -> dict[str, FloatArray]:
+    layers: dict[str, FloatArray] = {}
+    for key, part in parts.items():
+        for name, layer in part.items():
+            if name in layers:
+                raise settings.error(key, f"has a layer {quoted(name)}, which the scene already has")
+            first_name, first = next(iter(layers.items()), (name, layer))
+            if layer.shape != first.shape:
+                sizes = ["{1} × {0}".format(*array.shape) for array in (layer, first)]
+                raise settings.error(
+                    key, f"has {sizes[0]} cells in {quoted(name)}, but {quoted(first_name)} has {sizes[1]}"
+                )
+            layers[name] = layer
+    return layers
+
+
+def _check_placement(settings: Settings, geometry: Geometry) -> None:
+    """A scene may repeat what its map says, but not contradict it."""
+    if "resolution" in settings and not np.isclose(settings.number("resolution"), geometry.resolution):
+        raise settings.error("resolution", f"differs from the map's {geometry.resolution}; leave it out")
+    if "origin" in settings and not np.allclose(settings.pose("origin"), geometry.origin, rtol=0, atol=1e-4):
+        raise settings.error("origin", f"differs from the map's {list(geometry.origin)}; leave it out")
