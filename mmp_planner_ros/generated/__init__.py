@@ -1,0 +1,1 @@
+"""Generated worlds whose true costs are known, for tests, benchmarks and the demo. All are seeded."""
