@@ -1,0 +1,119 @@
+"""How near a model's routes come to the teacher's, beside what no learning would give."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import FloatArray
+from ..demonstrations.demonstration import Demonstration
+from ..demonstrations.polyline import length, separation
+from ..errors import MmpError
+from ..features.inflation import INSCRIBED
+from ..grids import Grid
+from ..learning.model import Costmap, Model
+from ..planning.navigate import Navigator
+
+WORST = 12  # routes whose ground is kept for a closer look; a long drive's would not all fit in memory
+
+
+class Errors(NamedTuple):
+    """Modified Hausdorff distances from the teacher's route, in metres."""
+
+    learned: float
+    untrained: float  # equal costs with the map's inflation, much as Nav2 plans
+    shortest: float
+
+    @classmethod
+    def mean(cls, errors: Sequence[Errors]) -> Errors | None:
+        return cls(*map(fmean, zip(*errors))) if errors else None
+
+
+@dataclass(frozen=True, eq=False)
+class RouteScore:
+    """One of the teacher's routes, and those planned between its ends.
+
+    Where there is no plan, `failure` says why, and the straight line stands in for it in every mean.
+    """
+
+    name: str
+    teacher: FloatArray
+    planned: FloatArray
+    shortest: FloatArray
+    errors: Errors
+    held_out: bool
+    failure: str = ""
+
+    def to_dict(self) -> dict[str, Any]:
+        facts = {"name": self.name, "held_out": self.held_out, "length": length(self.teacher)}
+        return {**facts, **self.errors._asdict(), "failure": self.failure or None}
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """Routes that the model was taught are averaged apart from those held out, never with them."""
+
+    routes: list[RouteScore]
+    worst: list[tuple[RouteScore, Grid]]  # with their ground, the worst first
+
+    @property
+    def held_out(self) -> Errors | None:
+        """Mean errors on routes that the model never saw; None if there is none."""
+        return Errors.mean([route.errors for route in self.routes if route.held_out])
+
+    @property
+    def taught(self) -> Errors | None:
+        """Mean errors on routes that the model learned from, which flatter it."""
+        return Errors.mean([route.errors for route in self.routes if not route.held_out])
+
+    @property
+    def failures(self) -> list[RouteScore]:
+        return [route for route in self.routes if route.failure]
+
+
+def evaluate(model: Model, demonstrations: Iterable[Demonstration]) -> Evaluation:
+    """Plan from each demonstration's first point to its last, and measure the gap between the two."""
+    routes: list[RouteScore] = []
+    worst: list[tuple[RouteScore, Grid]] = []
+    grid = None
+    for demonstration in demonstrations:
+        if demonstration.grid is not grid:
+            grid = demonstration.grid
+            planners = _planners(model.costmap(grid))
+        routes.append(_score(demonstration, planners, held_out=not model.was_taught(demonstration.points)))
+        worst = sorted([*worst, (routes[-1], grid)], key=lambda pair: badness(pair[0]), reverse=True)[:WORST]
+    if not routes:
+        raise MmpError("there is no route to evaluate")
+    if all(route.failure for route in routes):
+        raise MmpError(f"no route could be planned; for {routes[0].name}: {routes[0].failure}")
+    return Evaluation(routes, worst)
+
+
+def badness(route: RouteScore) -> tuple[bool, float]:
+    """Sorts routes with no plan above all others, and then by error."""
+    return bool(route.failure), route.errors.learned
+
+
+def _planners(costmap: Costmap) -> list[Navigator]:
+    """The learned planner, the shortest path's and, where a map makes it differ, the untrained one."""
+    geometry, nav2_cost = costmap.geometry, costmap.nav2_cost
+    even = np.ones(geometry.shape, np.float32)
+    if nav2_cost is None:
+        return [costmap.navigator(), Navigator(geometry, even)]
+    walls = nav2_cost * (nav2_cost >= INSCRIBED)
+    return [costmap.navigator(), Navigator(geometry, even, walls), Navigator(geometry, even, nav2_cost)]
+
+
+def _score(demonstration: Demonstration, planners: list[Navigator], held_out: bool) -> RouteScore:
+    teacher, failure = demonstration.points, ""
+    try:
+        plans: list[FloatArray] = [planner.route(teacher[0], teacher[-1]) for planner in planners]
+    except MmpError as error:
+        plans, failure = [teacher[[0, -1]]] * 2, str(error)
+    gaps = [separation(teacher, plan) for plan in plans]
+    errors = Errors(learned=gaps[0], shortest=gaps[1], untrained=gaps[-1])
+    return RouteScore(demonstration.name, teacher, plans[0], plans[1], errors, held_out, failure)
