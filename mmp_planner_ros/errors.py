@@ -1,5 +1,8 @@
 """Errors whose message is meant for the user: one line that names the cause."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class MmpError(ValueError):
     """Input that cannot be used."""
@@ -13,5 +16,18 @@ class MissingLayerError(MmpError):
     """A grid lacks a layer that a model needs."""
 
 
+class MissingTransformError(MmpError):
+    """No chain of transforms joins two frames at some time."""
+
+
 class UnusableDemonstrationError(MmpError):
     """No part of a demonstration can be learned from."""
+
+
+@contextmanager
+def concerning(subject: object) -> Iterator[None]:
+    """Put `subject`, such as a file's name, before the message of any of these errors in the block."""
+    try:
+        yield
+    except MmpError as error:
+        raise type(error)(f"{subject}: {error}") from error

@@ -18,6 +18,8 @@ MAX_YAML_BYTES = 100_000  # a scene or a map, without the files that it names
 MAX_IMAGE_BYTES = 250_000_000
 MAX_TABLE_BYTES = 200_000_000  # a CSV file of paths or pairs
 MAX_PATHS = 100_000  # in one CSV file
+MAX_PRIOR_ENTRIES = 100  # in any one list of a priors file
+MAX_COST_RATIO = 1000  # in one constraint
 MAX_QP_MOVES = 400_000  # state-action pairs over all routes in the quadratic program: 8 a cell
 
 

@@ -1,0 +1,58 @@
+"""The `apprenticeship` and `projection` methods: Abbeel and Ng's two variants, on grids."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from .example import Example
+from .grid_problem import allowed_weights, grid_problems
+from .matching import ITERATIONS, match_teacher
+from .model import FLOOR, Model
+from .positivity import Basis
+from .priors import Priors
+from .problem import in_parallel, require
+
+CHEAPEST = 0.05  # the least that a cell may cost, as a share of what average ground does
+
+
+def _fit(
+    variant: str,
+    model: Model,
+    examples: Sequence[Example],
+    *,
+    priors: Priors | None = None,
+    progress: Callable[[float], None] | None = None,
+    epsilon: float = 1e-3,
+    iterations: int = ITERATIONS,
+    positivity: str = "cells",
+    any_angle: bool = True,
+    workers: int | None = None,
+) -> Model:
+    """A robot needs one costmap and not a mix, so this gives the round whose routes had the lowest loss.
+
+    `epsilon` is in scaled features per unit of a route's length.
+    """
+    require(0 < epsilon < np.inf, "epsilon", epsilon, "above 0")
+    basis = Basis.of(model, examples, positivity)
+    with in_parallel(workers) as each:
+        problems = grid_problems(examples, basis, any_angle, each)
+        weights = match_teacher(
+            problems,
+            allowed_weights(problems, basis, priors, each, share=CHEAPEST),
+            variant=variant,
+            epsilon=epsilon * float(np.mean([problem.length for problem in problems])),
+            iterations=iterations,
+            prior=basis.start,
+            each=each,
+            progress=progress,
+        ).best.weights
+    # Only the direction was learned. At this scale no unseen ground is cheaper than the cheapest seen.
+    cheapest = min(problem.cheapest_cell(weights) @ weights for problem in problems)
+    return (priors or Priors()).project(basis.to_model(weights * FLOOR / cheapest))
+
+
+fit = partial(_fit, "max-margin")
+fit_projection = partial(_fit, "projection")

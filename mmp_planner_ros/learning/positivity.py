@@ -1,0 +1,64 @@
+"""Two ways to keep costs positive, each with the coordinates in which its weights are optimised."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import FloatArray
+from .example import Example
+from .feasible import Halfspaces
+from .model import FLOOR, Model
+from .problem import require
+
+POSITIVITY = ("cells", "clip")
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """Coordinates for a model's linear term that do not depend on the features' units."""
+
+    model: Model
+    matrix: FloatArray  # from these weights to the model's weights and, last, its bias
+    start: FloatArray  # the model's own linear term
+    signs: Halfspaces | None  # weights inside are positive in every cell; None if each cell must be checked
+
+    @classmethod
+    def of(cls, model: Model, examples: Sequence[Example], positivity: str) -> Basis:
+        require(positivity in POSITIVITY, "positivity", positivity, " or ".join(POSITIVITY))
+        return cls.signed(model) if positivity == "cells" else cls.non_negative(model, examples)
+
+    @classmethod
+    def signed(cls, model: Model) -> Basis:
+        """A weight for each standardised feature, then the cost of average ground."""
+        mean, spread = model.scaling.mean, model.scaling.spread
+        matrix = np.column_stack([_rising(mean, spread), np.eye(len(mean) + 1)[-1]])
+        return cls(model, matrix, np.append(model.weights * spread, model.bias + model.weights @ mean), None)
+
+    @classmethod
+    def non_negative(cls, model: Model, examples: Sequence[Example]) -> Basis:
+        """Weights for each feature rising from 0 to 1 over its range, for each falling so, then a floor."""
+        low, high = model.scaling.low, model.scaling.high  # of a sample, which misses the extremes
+        for example in examples:
+            low = np.fmin(low, np.fmin.reduce(example.features.values, axis=(1, 2)))
+            high = np.fmax(high, np.fmax.reduce(example.features.values, axis=(1, 2)))
+        span = np.maximum(high - low, model.scaling.spread)
+        matrix = np.column_stack([_rising(low, span), _rising(high, -span), np.eye(len(low) + 1)[-1]])
+        least = model.bias + np.minimum(model.weights * low, model.weights * high).sum()
+        start = np.concatenate([(model.weights * span).clip(0), (-model.weights * span).clip(0), [least]])
+        return cls(model, matrix, start, Halfspaces(np.eye(len(start)), FLOOR * np.eye(len(start))[-1]))
+
+    def features(self, values: FloatArray) -> FloatArray:
+        """Rows whose product with the weights is the linear term, from raw `values[feature, n]`."""
+        return self.model.filled(values).T @ self.matrix[:-1] + self.matrix[-1]
+
+    def to_model(self, weights: FloatArray) -> Model:
+        raw = self.matrix @ weights
+        return replace(self.model, weights=raw[:-1], bias=float(raw[-1]))
+
+
+def _rising(zero: FloatArray, unit: FloatArray) -> FloatArray:
+    """Columns of raw weights and a bias that give (feature − zero) / unit."""
+    return np.vstack([np.diag(1 / unit), -zero / unit])

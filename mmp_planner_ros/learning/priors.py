@@ -1,0 +1,172 @@
+"""What a user knows before teaching: where to start, which places are poor choices, and what must hold."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ..arrays import FloatArray
+from ..errors import MmpError, concerning
+from ..features.recipe import Recipe
+from .example import Example
+from .feasible import Halfspaces
+from .model import CEILING, FLOOR, Model
+from .positivity import Basis
+from .terrains import Described, Region, Sampled, feature_slots
+
+ORDINARY = 5 * FLOOR  # the cost that prior weights are relative to, with room below it for negative ones
+POOR = 2.0  # the loss in a poor region is higher by this many times the usual
+RIDGE = 0.1  # without it a projection would lean on tiny differences between correlated features
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """The terrain `dearer` costs at least `ratio` times what `cheaper` does. `text` is as it was written."""
+
+    dearer: str
+    ratio: float
+    cheaper: str
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Priors:
+    """Prior knowledge, all of it optional.
+
+    Args:
+        start: An earlier model to go on from.
+        weights: By feature, the cost that one unit of it adds to ground that otherwise costs 1.
+        poor_regions: Places that the teacher's routes must beat by a wider margin.
+        terrains: What the names in `constraints` stand for. Any other is a layer that is 1 on that ground.
+    """
+
+    start: Model | None = None
+    weights: Mapping[str, float] = field(default_factory=dict)
+    poor_regions: Sequence[Region] = ()
+    terrains: Mapping[str, Described | Sampled] = field(default_factory=dict)
+    constraints: Sequence[Constraint] = ()
+
+    def __post_init__(self) -> None:
+        if self.start is not None and self.weights:
+            raise MmpError("give an earlier model or prior weights, not both")
+        names = self._names()
+        costs = dict(zip(names, np.eye(len(names))))
+        self._require_consistent(
+            costs, Halfspaces(np.eye(len(names)), np.ones(len(names))), np.zeros(len(names))
+        )
+
+    def widen(self, recipe: Recipe) -> Recipe:
+        """`recipe` with the class labels named here, so that priors apply to them before any is seen."""
+        described = [
+            terrain for terrain in map(self._terrain, self._names()) if isinstance(terrain, Described)
+        ]
+        named = [*self.weights]
+        for terrain in described:
+            named += [*terrain.values, *(f"{layer}={value:.15g}" for layer, value in terrain.values.items())]
+        classes = dict(recipe.classes)
+        for layer, _, label in (name.rpartition("=") for name in named):
+            if layer in classes and label.removeprefix("-").isdecimal():
+                classes[layer] = tuple(sorted({*classes[layer], int(label)}))
+        return replace(recipe, classes=classes)
+
+    def seed(self, model: Model) -> Model:
+        """`model` with the prior weights in place of its own, if there are any."""
+        if not self.weights:
+            return model
+        weights = np.zeros(len(model.weights))
+        for name, weight in self.weights.items():
+            with concerning("the prior weights"):
+                slots = feature_slots(model.recipe, name)
+            weights[slots] += ORDINARY * weight / len(slots)
+        return replace(model, weights=weights, bias=ORDINARY)
+
+    def mark(self, example: Example) -> Example:
+        """`example` with a higher loss in the poor regions."""
+        if not self.poor_regions:
+            return example
+        poor = np.logical_or.reduce([region.mask(example.features.geometry) for region in self.poor_regions])
+        return replace(example, extra_loss=np.float32(POOR) * poor)
+
+    def halfspaces(self, model: Model) -> Halfspaces:
+        """The constraints on `model`'s weights and, last, its bias, with its nonlinear factor held fixed."""
+        basis = Basis.signed(model)
+        costs, floors = {}, Halfspaces.everywhere(len(model.weights) + 1)
+        for name, samples in self._samples(model).items():
+            rows = np.vstack([samples, np.ones(samples.shape[1])]).T
+            costs[name] = model.terrain_factor(samples) @ rows / len(rows)
+            floors &= Halfspaces(
+                rows, np.full(len(rows), FLOOR)
+            )  # above it the cost is linear in the weights
+        self._require_consistent(
+            {name: cost @ basis.matrix for name, cost in costs.items()},
+            Halfspaces(floors.rows @ basis.matrix, floors.bounds),
+            basis.start,
+            " on ground that the features tell apart so little",
+        )
+        return _ratios(self.constraints, costs, floors)
+
+    def project(self, model: Model) -> Model:
+        """The model that meets the constraints with the least change in cost over the ground seen."""
+        if not self.constraints:
+            return model
+        limits, basis, scaling = self.halfspaces(model), Basis.signed(model), model.scaling
+        metric = np.eye(len(basis.start))
+        metric[:-1, :-1] = RIDGE * metric[:-1, :-1] + scaling.covariance / np.outer(
+            scaling.spread, scaling.spread
+        )
+        whitened = np.linalg.inv(np.linalg.cholesky(metric)).T
+        shortfall = limits.shortfall(np.append(model.weights, model.bias))
+        change = Halfspaces(limits.rows @ basis.matrix @ whitened, shortfall).nearest(np.zeros(len(metric)))
+        if change is None:
+            raise MmpError("the constraints cannot be met: the features barely tell their terrains apart")
+        return basis.to_model(basis.start + whitened @ change) if change.any() else model
+
+    def report(self, model: Model) -> list[str]:
+        """A line for each constraint, with the ratio of costs that `model` gives."""
+        cost = {
+            name: np.mean(
+                np.clip(model.bias + model.weights @ samples, FLOOR, CEILING) * model.terrain_factor(samples)
+            )
+            for name, samples in self._samples(model).items()
+        }
+        return [
+            f"{rule.text}: {rule.dearer} costs {cost[rule.dearer] / cost[rule.cheaper]:.2f} times {rule.cheaper}"
+            for rule in self.constraints
+        ]
+
+    def _names(self) -> list[str]:
+        return list(dict.fromkeys(name for rule in self.constraints for name in (rule.dearer, rule.cheaper)))
+
+    def _terrain(self, name: str) -> Described | Sampled:
+        return self.terrains.get(name) or Described({name: 1.0})
+
+    def _samples(self, model: Model) -> dict[str, FloatArray]:
+        samples = {}
+        for name in self._names():
+            with concerning(f'the priors\' terrain "{name}"'):
+                samples[name] = self._terrain(name).samples(model)
+        return samples
+
+    def _require_consistent(
+        self, costs: Mapping[str, FloatArray], floors: Halfspaces, near: FloatArray, where: str = ""
+    ) -> None:
+        """Name constraints that cannot all hold, and none that could be left out of that list."""
+        if _ratios(self.constraints, costs, floors).nearest(near) is not None:
+            return
+        culprits = list(self.constraints)
+        for rule in self.constraints:
+            others = [other for other in culprits if other is not rule]
+            if _ratios(others, costs, floors).nearest(near) is None:
+                culprits = others
+        named = " and ".join(f'"{rule.text}"' for rule in culprits)
+        raise MmpError(f"contradictory constraints: {named} cannot hold{where}")
+
+
+def _ratios(
+    constraints: Sequence[Constraint], costs: Mapping[str, FloatArray], floors: Halfspaces
+) -> Halfspaces:
+    """`floors` and the constraints, where each terrain costs its row of `costs` times the weights."""
+    rows = [costs[rule.dearer] - rule.ratio * costs[rule.cheaper] for rule in constraints]
+    return Halfspaces(np.vstack([floors.rows, *rows]), np.append(floors.bounds, np.zeros(len(rows))))

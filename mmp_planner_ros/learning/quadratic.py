@@ -1,0 +1,90 @@
+"""MMP as one quadratic program: the exact minimum that the subgradient method approaches."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..arrays import FloatArray
+from ..errors import MmpError
+from ..limits import MAX_QP_MOVES
+from .feasible import Halfspaces
+from .objective import Objective
+
+
+def require_solvable(moves: Iterable[int]) -> None:
+    """Refuse problems with so many `moves` between them that the solver would run for many minutes."""
+    if (total := sum(moves)) > MAX_QP_MOVES:
+        raise MmpError(
+            f"too large for the quadratic program: {total:,} moves in all, 8 for each cell round each "
+            f"route, and the limit is {MAX_QP_MOVES:,}; the batch method minimises the same objective"
+        )
+
+
+def solve(
+    objective: Objective, constraints: Halfspaces | None = None, floor: float | None = None
+) -> FloatArray:
+    """The weights that minimise `objective` under `constraints`, with no site's price below `floor`.
+
+    The variables are the weights, a slack for each problem, each site's price and each state's value. Prices
+    are variables so that the features, which are dense, enter once for a cell and not for each of its moves.
+    """
+    problems, size = objective.problems, len(objective.prior)
+    require_solvable(problem.moves for problem in problems)
+    constraints = constraints or Halfspaces.everywhere(size)
+    tables = [problem.tables() for problem in problems]
+    features = np.vstack([table.features for table in tables])
+    usage = sparse.block_diag([table.usage for table in tables])
+    flow = sparse.block_diag([table.flow for table in tables])
+    starts = sparse.block_diag([sparse.csr_array(table.start[None]) for table in tables])
+    teachers = np.array([problem.teacher for problem in problems])
+    slacks, prices = sparse.identity(len(problems)), sparse.identity(len(features))
+
+    # Each entry is ([weights, slacks, prices, values], limit). The first is an equality, the others are ≤.
+    rows: list[tuple[list[Any], FloatArray]] = [
+        ([sparse.csr_array(features), None, -prices, None], np.zeros(len(features))),
+        ([None, None, -usage, flow], -np.concatenate([table.loss for table in tables])),  # Bellman
+        ([sparse.csr_array(teachers), -slacks, None, -starts], np.zeros(len(problems))),
+        ([None, -slacks, None, None], np.zeros(len(problems))),
+        ([sparse.csr_array(-constraints.rows), None, None, None], -constraints.bounds),
+    ]
+    if floor is not None:
+        rows.append(([None, None, -prices, None], np.full(len(features), -floor)))
+    matrix = sparse.bmat([blocks for blocks, _ in rows])
+    limits = np.concatenate([limit for _, limit in rows])
+    curvature, slope = _costs(objective, matrix.shape[1])
+    return _run_clarabel(curvature, slope, matrix, limits, equalities=len(features))[:size]
+
+
+def _costs(objective: Objective, variables: int) -> tuple[FloatArray, FloatArray]:
+    """The objective's diagonal and linear terms, over the weights, then the slacks, then the rest."""
+    size, count = len(objective.prior), len(objective.problems)
+    curvature, slope = np.zeros(variables), np.zeros(variables)
+    curvature[:size] = objective.regularisation
+    slope[:size] = -objective.regularisation * objective.prior
+    (slope if objective.power == 1 else curvature)[size : size + count] = (
+        objective.power * objective.beta / count
+    )
+    return curvature, slope
+
+
+def _run_clarabel(
+    curvature: FloatArray, slope: FloatArray, matrix: Any, limits: FloatArray, equalities: int
+) -> FloatArray:
+    try:
+        import clarabel
+    except ImportError as error:
+        raise MmpError('the quadratic program needs Clarabel: pip install "mmp_planner_ros[qp]"') from error
+    settings = clarabel.DefaultSettings()
+    settings.verbose = False
+    cones = [clarabel.ZeroConeT(equalities), clarabel.NonnegativeConeT(len(limits) - equalities)]
+    quadratic = sparse.csc_matrix(sparse.diags(curvature))
+    solution = clarabel.DefaultSolver(
+        quadratic, slope, sparse.csc_matrix(matrix), limits, cones, settings
+    ).solve()
+    if str(solution.status) not in ("Solved", "AlmostSolved"):
+        raise MmpError(f"the quadratic program was not solved: Clarabel reports {solution.status}")
+    return np.array(solution.x)

@@ -1,0 +1,103 @@
+"""Ways for a user to point at a kind of ground: by its layers' values, or by where some of it lies."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ..arrays import BoolArray, FloatArray
+from ..demonstrations.demonstration import Demonstration
+from ..errors import MmpError
+from ..features.recipe import Recipe
+from ..grids import Geometry, Grid
+from .model import Model
+
+SAMPLE = 200  # cells that stand for a region
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """A polygon: (n, 2) `corners` in metres."""
+
+    corners: FloatArray
+
+    @classmethod
+    def disc(cls, centre: Sequence[float], radius: float) -> Region:
+        angles = np.linspace(0, 2 * np.pi, 32, endpoint=False)
+        return cls(np.asarray(centre) + radius * np.column_stack([np.cos(angles), np.sin(angles)]))
+
+    def mask(self, geometry: Geometry) -> BoolArray:
+        """The cells inside the polygon or under its edge."""
+        sixteenths = np.clip(geometry.to_cells(self.corners)[:, ::-1], -1e6, 1e6) * 16
+        mask = np.zeros(geometry.shape, np.uint8)
+        cv2.fillPoly(mask, [sixteenths.round().astype(np.int32)], (1,), shift=4)
+        return mask.astype(bool)
+
+
+@dataclass(frozen=True)
+class Described:
+    """Ground on which these layers have these values, and the rest are as they usually are on such ground."""
+
+    values: Mapping[str, float]
+
+    def samples(self, model: Model) -> FloatArray:
+        """`[feature, 1]`: the regression of the other features on those given, over the ground seen."""
+        given: dict[int, float] = {}
+        for name, value in self.values.items():
+            given |= _settings(model.recipe, name, value)
+        slots, values, scaling = list(given), np.array(list(given.values())), model.scaling
+        correlation = scaling.covariance / np.outer(scaling.spread, scaling.spread)
+        offset = (values - scaling.mean[slots]) / scaling.spread[slots]
+        shift = (
+            correlation[:, slots] @ np.linalg.lstsq(correlation[np.ix_(slots, slots)], offset, rcond=1e-4)[0]
+        )
+        typical = np.clip(scaling.mean + scaling.spread * shift, scaling.low, scaling.high)
+        typical[slots] = values
+        return typical[:, None]
+
+
+class Sampled:
+    """The ground in some `regions` of a grid."""
+
+    def __init__(self, grid: Grid, regions: Sequence[Region]) -> None:
+        self._patches = [(Demonstration(region.corners, grid).cropped().grid, region) for region in regions]
+        if not all(region.mask(patch.geometry).any() for patch, region in self._patches):
+            (left, bottom), (right, top) = np.quantile(grid.geometry.corners, [0, 1], axis=0)
+            raise MmpError(
+                f"it is outside the scene: x from {left:g} to {right:g} m, y from {bottom:g} to {top:g} m"
+            )
+        self._last: tuple[Recipe, FloatArray] | None = None
+
+    def samples(self, model: Model) -> FloatArray:
+        """`[feature, n]` over the regions' cells. Features are kept until the recipe changes."""
+        last = self._last
+        if last is None or last[0] != model.recipe:
+            values = np.hstack([_features_in(model.recipe, *patch) for patch in self._patches])
+            last = self._last = model.recipe, values[:, :: -(-values.shape[1] // SAMPLE)]
+        if np.isnan(last[1]).all():
+            raise MmpError("the scene has no data there")
+        return model.filled(last[1]).astype(float)
+
+
+def feature_slots(recipe: Recipe, name: str) -> list[int]:
+    """Where the feature of this name is, or where all its scales are: "slope" stands for each "slope@…"."""
+    slots = [slot for slot, known in enumerate(recipe.names) if name in (known, known.split("@")[0])]
+    if not slots:
+        known = ", ".join(dict.fromkeys(known.split("@")[0] for known in recipe.names)) or "none"
+        raise MmpError(f'there is no feature "{name}". There are: {known}')
+    return slots
+
+
+def _settings(recipe: Recipe, name: str, value: float) -> dict[int, float]:
+    """The features that a layer's value decides, by slot."""
+    if name not in recipe.classes:
+        return dict.fromkeys(feature_slots(recipe, name), value)
+    others = {recipe.names.index(f"{name}={label}"): 0.0 for label in recipe.classes[name]}
+    return others | dict.fromkeys(feature_slots(recipe, f"{name}={value:.15g}"), 1.0)
+
+
+def _features_in(recipe: Recipe, grid: Grid, region: Region) -> FloatArray:
+    return recipe.apply(grid).values[:, region.mask(grid.geometry)]
