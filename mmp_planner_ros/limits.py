@@ -8,6 +8,7 @@ MAX_VALUES = 500_000_000  # cells × layers, or cells × features: 2 GB of float
 MAX_CLASSES = 128  # in one layer of class labels
 MAX_PATH_POINTS = 1_000_000
 MAX_PATH_METRES = 100_000
+MAX_MESSAGE_BYTES = 2_100_000_000  # of one message or chunk salvaged from a bag
 MAX_FRAMES = 1_000  # in the tree of transforms
 MAX_TRANSFORMS = 16_000  # kept of each frame; older ones are forgotten
 MAX_REMEMBERED_BYTES = 128_000_000  # of one rolling grid's past; the longest unseen ground is forgotten

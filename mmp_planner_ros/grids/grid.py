@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -40,3 +41,8 @@ class Grid:
         """A view of part of the grid."""
         layers = {name: layer[window] for name, layer in self.layers.items()}
         return Grid(self.geometry.crop(window), layers, self.frame)
+
+
+def holds_classes(layer: str) -> bool:
+    """Whether a layer of this name holds class labels, whose numbers have no order."""
+    return bool(re.search(r"(^|[^a-z])(class(es)?|labels?|semantics?|segmentation)([^a-z]|$)", layer.lower()))

@@ -1,0 +1,146 @@
+"""Following the robot through the transform history, and pairing each piece of its way with the ground."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ..arrays import FloatArray
+from ..errors import MmpError
+from ..grids import COLOUR
+from ..grids.ground import Ground
+from ..grids.transforms import Transforms
+from .autonomy import Autonomy
+from .cutting import BLIND_TIME, Cutter, Piece, piece_length
+from .demonstration import Demonstration, Verdict, context
+from .polyline import points_at
+
+Outcome = Demonstration | Verdict
+POSE_PERIOD = 0.04  # seconds: poses that come faster add work and no detail
+NAV2_DRIVES = "Nav2 was driving"
+
+
+def pair(name: str, points: FloatArray, ground: Ground, stamp: float | None) -> Outcome:
+    """A route in the ground's frame with what is known round it, frames lying as at `stamp`."""
+    try:
+        grid = ground.around(points, context(points, imagery=COLOUR[0] in ground.layers), stamp)
+        if grid is not None and grid.geometry.contains(points_at(points, np.linspace(0, 1, 1000))).any():
+            return Demonstration(points, grid, name)
+        x, y = points.mean(axis=0)
+        raise MmpError(
+            f'it is off the grid, with no overlap in space round ({x:.1f}, {y:.1f}) in "{ground.frame}"'
+        )
+    except MmpError as error:
+        return Verdict(name, "rejected", str(error))
+
+
+class Drive:
+    """Reads poses in order of time. TF is preferred; odometry fills in where TF is silent."""
+
+    def __init__(self, transforms: Transforms, ground: Ground, name: str, prefer_odometry: bool) -> None:
+        self._prefer_odometry = prefer_odometry
+        self._transforms, self._ground, self._name = transforms, ground, name
+        self.autonomy = Autonomy(transforms)
+        self._cutter = Cutter()
+        self._frame = ""  # of the open stretch
+        self._count = 0
+        self._at, self._began = -math.inf, math.nan
+        self._left_out: tuple[str, float, float] | None = None  # why, from when, until when
+
+    def restart(self, stamp: float) -> None:
+        """Read on from `stamp`. Call `close` first."""
+        self._at, self._began = stamp, math.nan
+
+    def next_stamp(self) -> float:
+        """The time of the next pose; infinity if none has come."""
+        return self._next_pose()[0]
+
+    @property
+    def follows_tf(self) -> bool:
+        """Whether TF has the robot moving in the same tree as the grid."""
+        transforms, mover = self._transforms, self._transforms.mover()
+        if not (mover and self._ground) or (self._prefer_odometry and transforms.odometry):
+            return False
+        return transforms.root(mover.child) == transforms.root(self._ground.frame)
+
+    def position(self, stamp: float, by_odometry: bool) -> tuple[float, float]:
+        """Where the robot was in the ground's frame."""
+        transforms, base = self._transforms, self._transforms.base
+        if not (by_odometry and transforms.odometry):
+            return transforms.lookup(base, self._ground.frame, stamp)[:2]
+        if transforms.root(base) != transforms.root(transforms.odometry.child):
+            base = transforms.odometry.child
+        return transforms.by_odometry(base, self._ground.frame, stamp)[:2]
+
+    def step(self) -> list[Outcome]:
+        """Take the next pose."""
+        stamp, by_odometry = self._next_pose()
+        frame, resolution = self._ground.frame, self._ground.resolution
+        outcomes = self.close() if frame != self._frame else []
+        self._at, self._frame = stamp, frame
+        self._began = stamp if math.isnan(self._began) else self._began
+        try:
+            position = self.position(stamp, by_odometry)
+        except MmpError as error:
+            return outcomes + self._leave_out(str(error))
+        if self.autonomy.drives(stamp, position, frame):
+            return outcomes + self._leave_out(NAV2_DRIVES)
+        outcomes += self._end_leaving_out()
+        return outcomes + self._paired(self._cutter.add(stamp, *position, piece_length(resolution)))
+
+    def close(self) -> list[Outcome]:
+        """Give up what is open. The next pose starts a new stretch."""
+        return self._paired(self._cutter.close()) + self._end_leaving_out()
+
+    def skip_to(self, stamp: float, reason: str) -> list[Outcome]:
+        """Leave out all poses up to `stamp`."""
+        first = self.next_stamp()
+        if first > stamp:
+            return []
+        self._began = first if math.isnan(self._began) else self._began
+        self._at, self._left_out = stamp, (reason, first, stamp)
+        return self.close()
+
+    def _next_pose(self) -> tuple[float, bool]:
+        """Its stamp, and whether it is odometry's."""
+        transforms, after = self._transforms, self._at + POSE_PERIOD
+        mover, odometry = transforms.mover(), transforms.odometry
+        by_tf = mover.next_stamp(after) if mover else math.inf
+        if odometry is None:
+            return by_tf, False
+        by_odometry = odometry.next_stamp(after)
+        if self.follows_tf and by_tf <= max(by_odometry, self._at + BLIND_TIME):
+            return by_tf, False
+        return by_odometry, True
+
+    def _leave_out(self, reason: str) -> list[Outcome]:
+        # A missing transform's reason names the time, so any two of those count as one.
+        if self._left_out and (self._left_out[0] == NAV2_DRIVES) == (reason == NAV2_DRIVES):
+            self._left_out = (*self._left_out[:2], self._at)
+            return []
+        outcomes = self.close()
+        self._left_out = (reason, self._at, self._at)
+        return outcomes
+
+    def _end_leaving_out(self) -> list[Outcome]:
+        left_out, self._left_out = self._left_out, None
+        if left_out is None or left_out[2] - left_out[1] < 1.0:
+            return []
+        return [Verdict(self._next_name(*left_out[1:]), "rejected", left_out[0])]
+
+    def _paired(self, pieces: list[Piece]) -> list[Outcome]:
+        outcomes: list[Outcome] = []
+        for points, stamps, fault in pieces:
+            name = self._next_name(stamps[0], stamps[-1])
+            if not fault and self._frame != self._ground.frame:
+                fault = f'the grid changed its frame from "{self._frame}" to "{self._ground.frame}"'
+            outcomes.append(
+                Verdict(name, "rejected", fault) if fault else pair(name, points, self._ground, stamps[-1])
+            )
+        return outcomes
+
+    def _next_name(self, start: float, end: float) -> str:
+        """With the seconds since the first pose, by which to find the piece in a recording."""
+        self._count += 1
+        return f"{self._name} {self._count} ({start - self._began:.0f}-{end - self._began:.0f} s)"

@@ -1,0 +1,270 @@
+"""From a robot's messages to demonstrations. The trainer node and the bag reader both feed this.
+
+Topics overtake each other on the way, and never twice alike. So while poses are being taught, nothing is
+acted on until every stream has passed its stamp, and the outcome depends on the stamps alone.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict, deque
+from collections.abc import Iterable
+
+from ..errors import MissingTransformError, MmpError
+from ..grids import Grid
+from ..grids.ground import Ground
+from ..grids.transforms import LONGEST_GAP, REWIND, Link, Transform, Transforms
+from ..limits import MAX_WAITING_BYTES, MAX_WAITING_PATHS
+from .demonstration import Verdict
+from .drive import Drive, Outcome, pair
+from .paths import StampedPath
+
+LAG = 2.0  # seconds to wait for a stream that has not been heard from yet
+PATIENCE = LONGEST_GAP  # seconds by which a stream may trail the poses and still be waited for
+TRANSFORM_TICKS = 5  # that a path waits for its transform
+SILENT_TICKS = 10  # without a pose, after which the drive is over
+NO_GRID = "no grid has come"
+
+
+class Intake:
+    """Every method returns the demonstrations and rejections that it completes, in order."""
+
+    def __init__(
+        self,
+        teaching: bool = False,
+        base_frame: str | None = None,
+        name: str = "drive",
+        prefer_odometry: bool = False,
+    ) -> None:
+        self.teaching = teaching
+        self.transforms = Transforms(base_frame)
+        self.ground = Ground(self.transforms)
+        self._drive = Drive(self.transforms, self.ground, name, prefer_odometry)
+        self._grids: dict[str, deque[tuple[float, Grid]]] = defaultdict(deque)  # waiting, by topic
+        self._grid_stamps: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=2))  # the last two
+        self._paths: deque[tuple[float, int, str, StampedPath]] = deque()  # due at, tick of arrival, name
+        self._stragglers: dict[str, tuple[float, float]] = {}  # stream → stamps that are of the clock before
+        self._outcomes: list[Outcome] = []
+        self._grid_fault: str | None = None
+        self._path_count = self._ticks = self._last_pose_tick = 0
+
+    def add_grid(self, topic: str, grid: Grid, stamp: float) -> list[Outcome]:
+        if not self._straggles(topic, stamp):
+            if self.ground.rolls(topic) and 0 < stamp < max(self._grid_stamps[topic], default=0) - REWIND:
+                self._rewind(topic)
+            self._grid_stamps[topic].append(stamp)
+            self._grids[topic].append((stamp, grid))
+            # Poses that lag far behind, or keep another clock, are not waited for.
+            too_much = len(self._grids[topic]) * _bytes_of(grid) > MAX_WAITING_BYTES
+            if stamp > self._now + PATIENCE:
+                self._lay_grids(topic, math.inf)
+            elif too_much:
+                self._lay_grids(topic, self._grids[topic][0][0])
+        return self._advance()
+
+    def add_transforms(self, transforms: Iterable[Transform], static: bool = False) -> list[Outcome]:
+        for transform in transforms:
+            link = self.transforms.links.get(transform.child)
+            if static or self._admits(transform.child, transform.stamp, link):
+                self.transforms.add(transform, static)
+        return self._advance()
+
+    def add_odometry(self, transform: Transform) -> list[Outcome]:
+        if self._admits("", transform.stamp, self.transforms.odometry):
+            self.transforms.add_odometry(transform)
+        return self._advance()
+
+    def add_path(self, path: StampedPath, name: str | None = None) -> list[Outcome]:
+        """A whole demonstration, which counts in or out of teach mode and is never cut."""
+        self._path_count += 1
+        latest = max(path.stamp, 0.0 if path.stamps is None else float(path.stamps.max()))
+        self._paths.append((self._dated(latest), self._ticks, name or f"path {self._path_count}", path))
+        if len(self._paths) > MAX_WAITING_PATHS:
+            self._take_path(give_up=True)
+        return self._advance()
+
+    def add_plan(self, plan: StampedPath) -> list[Outcome]:
+        """A plan of Nav2's. Nothing is learned while the robot follows it."""
+        if self.teaching:
+            self._drive.autonomy.note_plan(self._dated(plan.stamp), plan)
+        return self._advance()
+
+    def add_command(self) -> list[Outcome]:
+        """Nav2's controller has just told the robot to move."""
+        self._drive.autonomy.note_command(self._now)
+        return self._advance()
+
+    def set_autonomous(self, on: bool) -> list[Outcome]:
+        """Whether Nav2 has a goal under way."""
+        self._drive.autonomy.note_goal(self._now, on)
+        return self._advance()
+
+    def set_teaching(self, on: bool) -> list[Outcome]:
+        if on and not self.teaching:
+            self._drive.restart(self._now)
+        elif self.teaching and not on:
+            self._close_drive()
+        self.teaching = on
+        return self._advance()
+
+    def tick(self) -> list[Outcome]:
+        """Call about once a second of real time, so that what waits in vain gets an end."""
+        self._ticks += 1
+        if self._ticks - self._last_pose_tick == SILENT_TICKS and self.ground:
+            self._close_drive()
+        return self._advance()
+
+    def flush(self) -> list[Outcome]:
+        """No more is coming: settle everything that waits."""
+        self._close_drive()
+        while self._paths:
+            self._take_path(give_up=True)
+        return self._advance()
+
+    @property
+    def follows_tf(self) -> bool:
+        """Whether poses come from TF, and not from odometry."""
+        return self._drive.follows_tf
+
+    @property
+    def problem(self) -> str | None:
+        """What stands in the way of learning from what is coming in, if anything."""
+        if self._grid_fault or not self.ground:
+            return self._grid_fault or NO_GRID
+        try:
+            self.ground.places()
+            if self.teaching and not self._pose_links():
+                frame = self.transforms.base or "base_link or base_footprint"
+                return f"no pose has come: neither odometry nor a moving transform to {frame}"
+            if self.teaching:
+                self._drive.position(math.inf, by_odometry=not self.follows_tf)
+        except MmpError as error:
+            return str(error)
+        return None
+
+    # Time
+
+    def _pose_links(self) -> list[Link]:
+        return [link for link in (self.transforms.mover(), self.transforms.odometry) if link]
+
+    @property
+    def _now(self) -> float:
+        """The stamp of the newest pose."""
+        return max((link.stamps[-1] for link in self._pose_links()), default=-math.inf)
+
+    def _dated(self, stamp: float) -> float:
+        """`stamp`, or now if it is missing or of another clock."""
+        now = self._now
+        return stamp if stamp and abs(stamp - now) < PATIENCE else now
+
+    def _streams(self) -> dict[str, Link]:
+        """The moving links between the robot and the world, by child; odometry has no name."""
+        links = {link.child: link for link in self.transforms.chain(self.transforms.base) if not link.static}
+        return links | ({"": self.transforms.odometry} if self.transforms.odometry else {})
+
+    def _settled(self, now: float) -> float:
+        """The time up to which every stream that keeps pace has been heard."""
+        stamps = [link.stamps[-1] for link in self._streams().values()]
+        stamps += [last[-1] for last in self._grid_stamps.values() if len(last) == 2]
+        return min(stamp for stamp in [*stamps, now] if stamp > now - PATIENCE) - LAG
+
+    def _admits(self, stream: str, stamp: float, link: Link | None) -> bool:
+        """Whether a transform is of the present clock, which it may just have set back."""
+        if self._straggles(stream, stamp):
+            return False
+        if link and link.runs_back(stamp) and link in self._streams().values():
+            self._rewind(stream)
+        if link is None or link in self._pose_links():
+            self._last_pose_tick = self._ticks
+        return True
+
+    def _straggles(self, stream: str, stamp: float) -> bool:
+        """Whether a message set out before the clock ran back, and was overtaken by one from after."""
+        if stream not in self._stragglers:
+            return False
+        after, until = self._stragglers[stream]
+        if after < stamp < until:
+            self._stragglers[stream] = stamp, until
+            return True
+        del self._stragglers[stream]
+        return False
+
+    def _rewind(self, stream: str) -> None:
+        """The clock has run back, as `stream` is the first to show."""
+        self._close_drive()
+        newest = {name: link.stamps[-1] for name, link in self._streams().items()}
+        newest |= {topic: last[-1] for topic, last in self._grid_stamps.items() if self.ground.rolls(topic)}
+        self._stragglers = {name: (stamp, newest[stream] + PATIENCE) for name, stamp in newest.items()}
+        del self._stragglers[stream]
+        self._grid_stamps.clear()
+        self.transforms.forget_motion()
+        self.ground.forget_rolling()
+        self._drive.restart(-math.inf)
+        self._drive.autonomy.rewind()
+
+    # Acting on what has settled
+
+    def _advance(self) -> list[Outcome]:
+        now = self._now
+        if self.teaching and now > -math.inf and self._ticks - self._last_pose_tick < SILENT_TICKS:
+            self._follow_drive(self._settled(now))
+        else:
+            self._catch_up(math.inf)
+        outcomes, self._outcomes = self._outcomes, []
+        return outcomes
+
+    def _follow_drive(self, until: float) -> None:
+        if not self.ground:  # the first grid serves the poses before it too
+            for topic in [topic for topic, waiting in self._grids.items() if waiting]:
+                if self._grids[topic][0][0] <= until or self._grids[topic][0][0] > self._now:
+                    self._lay_grids(topic, self._grids[topic][0][0])
+        while self.ground and (stamp := self._drive.next_stamp()) <= until and stamp < math.inf:
+            self._catch_up(stamp)
+            self._outcomes += self._drive.step()
+
+    def _close_drive(self) -> None:
+        if self.teaching:
+            self._follow_drive(math.inf)
+        self._catch_up(math.inf)
+        if self.teaching and not self.ground:
+            self._outcomes += self._drive.skip_to(self._now, self._grid_fault or NO_GRID)
+        self._outcomes += self._drive.close()
+
+    def _catch_up(self, stamp: float) -> None:
+        for topic in self._grids:
+            self._lay_grids(topic, stamp)
+        while self._paths and self._paths[0][0] <= stamp and self._take_path():
+            pass
+
+    def _lay_grids(self, topic: str, until: float) -> None:
+        waiting = self._grids[topic]
+        while waiting and waiting[0][0] <= until:
+            stamp, grid = waiting.popleft()
+            try:
+                self.ground.add(topic, grid, stamp)
+                self._grid_fault = None
+            except MmpError as error:
+                self._grid_fault = f"{topic}: {error}"
+
+    def _take_path(self, give_up: bool = False) -> bool:
+        """Settle the oldest path. False if it is better left to wait."""
+        _, arrived, name, path = self._paths[0]
+        outcome: Outcome = Verdict(name, "rejected", self._grid_fault or NO_GRID)
+        if self.ground:
+            try:
+                self.ground.places()
+                outcome = pair(name, path.in_frame(self.ground.frame, self.transforms), self.ground, None)
+            except MmpError as error:
+                waited = self._ticks - arrived >= TRANSFORM_TICKS
+                if isinstance(error, MissingTransformError) and not (give_up or waited):
+                    return False
+                outcome = Verdict(name, "rejected", str(error))
+        elif not give_up:
+            return False
+        self._paths.popleft()
+        self._outcomes.append(outcome)
+        return True
+
+
+def _bytes_of(grid: Grid) -> int:
+    return sum(layer.nbytes for layer in grid.layers.values())

@@ -1,0 +1,135 @@
+"""A few numbers on what passes by as a bag is read, and the faults that they show."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..demonstrations.cutting import MIN_SPAN
+from ..demonstrations.demonstration import Verdict
+from ..grids import Grid
+from ..grids.transforms import Transform
+
+SAMPLED = 16  # every so many grids of a long recording are looked into
+
+
+@dataclass
+class Span:
+    """How many messages came, and their earliest and latest stamp in seconds."""
+
+    messages: int = 0
+    first: float = math.inf
+    last: float = -math.inf
+
+    def count(self, stamp: float) -> None:
+        self.messages += 1
+        self.first, self.last = min(self.first, stamp), max(self.last, stamp)
+
+    def __str__(self) -> str:
+        return f"from {self.first:.1f} to {self.last:.1f} s"
+
+
+@dataclass
+class Track(Span):
+    """The motion of one frame."""
+
+    metres: float = 0.0
+    newest: Transform | None = None
+
+    def add(self, transform: Transform) -> None:
+        self.count(transform.stamp)
+        if self.newest:
+            self.metres += math.dist(self.newest.place[:2], transform.place[:2])
+        self.newest = transform
+
+
+@dataclass
+class Grids(Span):
+    """The grids of one topic."""
+
+    newest: Grid | None = None
+    moves: bool = False
+    having: Counter[str] = field(default_factory=Counter)  # messages with each layer
+    _empty: dict[str, list[float]] = field(default_factory=lambda: defaultdict(lambda: [0.0, 0]))
+
+    def add(self, grid: Grid, stamp: float) -> None:
+        self.count(stamp)
+        self.moves |= bool(self.newest and self.newest.geometry.origin != grid.geometry.origin)
+        self.newest = grid
+        self.having.update(grid.layers.keys())
+        for name, layer in grid.layers.items():
+            if self.having[name] <= SAMPLED or self.having[name] % SAMPLED == 0:
+                self._empty[name][0] += np.count_nonzero(np.isnan(layer)) / layer.size
+                self._empty[name][1] += 1
+
+    @property
+    def nan_shares(self) -> dict[str, float]:
+        return {name: total / samples for name, (total, samples) in self._empty.items()}
+
+    def to_dict(self) -> dict[str, Any]:
+        assert self.newest is not None
+        geometry = self.newest.geometry
+        layers = {
+            n: {"messages": self.having[n], "nan_share": round(s, 4)} for n, s in self.nan_shares.items()
+        }
+        return {
+            "frame": self.newest.frame,
+            "width": geometry.shape[1],
+            "height": geometry.shape[0],
+            "resolution": geometry.resolution,
+            "moves": self.moves,
+            "messages": self.messages,
+            "stamps": [self.first, self.last],
+            "layers": layers,
+        }
+
+
+@dataclass
+class Survey:
+    grids: dict[str, Grids] = field(default_factory=lambda: defaultdict(Grids))  # by topic
+    frames: dict[str, Track] = field(default_factory=lambda: defaultdict(Track))  # moving ones of TF
+    odometry: Track = field(default_factory=Track)
+    paths: int = 0
+    demonstrations: int = 0
+    rejections: list[Verdict] = field(default_factory=list)
+
+    def faults_of_grids(self, poses: Track | None) -> list[str]:
+        """What is wrong with the grids there are, whether or not it stops all learning."""
+        faults = []
+        for topic, grids in self.grids.items():
+            for name, share in grids.nan_shares.items():
+                if share == 1:
+                    faults.append(f'{topic} has no data in layer "{name}": it is all NaN')
+                if lacking := grids.messages - grids.having[name]:
+                    faults.append(
+                        f'{topic} lacks layer "{name}" in {lacking:,} of {grids.messages:,} messages'
+                    )
+            if poses and grids.moves and (grids.last < poses.first or poses.last < grids.first):
+                faults.append(
+                    f"{topic} and the poses do not overlap in time: it is stamped {grids}, and they {poses}; "
+                    "check use_sim_time"
+                )
+        return faults
+
+    def faults_of_drive(self, poses: Track) -> list[str]:
+        """Why poses gave no demonstration."""
+        if poses.messages > 1 and poses.first == poses.last:
+            return [f"all {poses.messages:,} poses have the same stamp, {poses.first:.1f} s"]
+        if poses.metres < MIN_SPAN:
+            return [f"the robot moves only {poses.metres:.1f} m, and a demonstration needs {MIN_SPAN:.0f} m"]
+        return commonest_reasons(self.rejections) or ["the poses jump about, and form no route"]
+
+
+def commonest_reasons(rejections: list[Verdict]) -> list[str]:
+    """One of each of the three commonest kinds of reason. Reasons of a kind differ only in their numbers."""
+    kinds: dict[str, list[Verdict]] = defaultdict(list)
+    for verdict in rejections:
+        kinds["".join(filter(str.isalpha, verdict.reason))].append(verdict)
+    return [
+        f"{first.name}{f' and {len(rest)} more' if rest else ''}: {first.reason}"
+        for first, *rest in sorted(kinds.values(), key=len, reverse=True)[:3]
+    ]

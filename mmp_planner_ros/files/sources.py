@@ -1,0 +1,75 @@
+"""Demonstrations from any source: a scene or a bag."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from ..demonstrations.demonstration import Demonstration, Verdict
+from ..errors import MmpError
+from .bag_topics import BagOptions
+from .maps import load_map
+from .scene import load_scene
+
+_BAG_FILE = re.compile(r"[^.].*\.((mcap|db3)(\.zstd)?|bag(\.active)?)", re.IGNORECASE)
+_log = logging.getLogger(__name__)
+
+
+def is_bag(source: str | Path) -> bool:
+    """Whether `source` is meant as a bag: a folder, a bag's file, or its metadata.yaml."""
+    path = Path(source)
+    return path.is_dir() or path.name == "metadata.yaml" or bool(_BAG_FILE.fullmatch(path.name))
+
+
+def bag_files(source: str | Path) -> list[Path]:
+    """The files that hold a bag's messages. Of a file and its compressed twin, the plain one."""
+    path = Path(source)
+    folder = path.parent if path.name == "metadata.yaml" else path
+    if not folder.is_dir():
+        return [path]
+    files = {file for file in folder.iterdir() if _BAG_FILE.fullmatch(file.name) and file.is_file()}
+    return sorted(file for file in files if not (file.suffix == ".zstd" and file.with_suffix("") in files))
+
+
+def read_demonstrations(
+    source: str | Path,
+    *,
+    paths: str | Path | None = None,
+    map: str | Path | None = None,
+    options: BagOptions = BagOptions(),  # noqa: B008 (immutable)
+    on_verdict: Callable[[Verdict], None] | None = None,
+    on_warning: Callable[[str], None] | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Iterator[Demonstration]:
+    """Stream the demonstrations of a scene or a bag. A source that has none raises an error that says why.
+
+    `paths` is a CSV file that replaces a scene's routes, and `map` a map_server map that replaces the
+    source's own. `on_verdict` hears of the stretches of a drive that are left out, `on_warning` of damage
+    to a bag, and `progress` of the share read.
+    """
+    if not is_bag(source):
+        demonstrations = load_scene(source, paths, map).demonstrations()
+        if not demonstrations:
+            raise MmpError(f"{source}: there are no routes: name a file under `paths`, or give --paths")
+        for done, demonstration in enumerate(demonstrations, 1):
+            yield demonstration
+            if progress:
+                progress(done / len(demonstrations))
+        return
+    if paths is not None:
+        raise MmpError(f"{source}: --paths is for scenes; a bag's routes are those that it recorded")
+
+    from .bag_replay import Replay  # rosbags is slow to import, and a scene does not need it
+
+    with Replay(source, None if map is None else load_map(map), options) as replay:
+        for outcome in replay.outcomes(progress):
+            if isinstance(outcome, Demonstration):
+                yield outcome
+            elif on_verdict:
+                on_verdict(outcome)
+        for warning in replay.warnings:
+            (on_warning or _log.warning)(f"{source}: {warning}")
+        if not replay.survey.demonstrations:
+            raise MmpError(f"{source}: {'; '.join(replay.problems())}")

@@ -1,0 +1,211 @@
+"""All that the robot knows of the ground: its grid topics, remembered and combined."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import FloatArray
+from ..errors import MmpError
+from .geometry import Geometry, Pose, Window
+from .grid import ELEVATION, OCCUPANCY, Grid
+from .memory import GridMemory
+from .resample import block_at, block_round, lattice_offset, overlap, placed, relative
+from .transforms import REWIND, Transforms
+
+EXTENT_STEP = 64  # cells by which the served extent moves
+SLIP = 0.25  # metres that localisation may move remembered ground before all of it counts as changed
+
+
+class Ground:
+    """Each topic is remembered in its own frame, and moved onto the leading topic's lattice when it is read.
+
+    An occupancy map leads, so that no wall is resampled away; otherwise the finest grid does.
+    `reach` is how many metres of remembered ground `changes` serves round a rolling window.
+    """
+
+    def __init__(self, transforms: Transforms, reach: float = 20.0) -> None:
+        self._transforms, self._reach = transforms, reach
+        self._memories: dict[str, GridMemory] = {}
+        self._stamps: dict[str, float] = {}  # each topic's newest
+        self._touched: dict[str, FloatArray] = {}  # corners of what each topic has changed, in its own frame
+        self._served: Geometry | None = None
+        self._served_places: dict[str, Pose] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._memories)
+
+    @property
+    def frame(self) -> str:
+        return self._leader.newest.frame
+
+    @property
+    def resolution(self) -> float:
+        return self._leader.lattice.resolution
+
+    @property
+    def layers(self) -> list[str]:
+        return sorted({name for memory in self._memories.values() for name in memory.newest.layers})
+
+    def rolls(self, topic: str) -> bool:
+        return topic in self._memories and self._memories[topic].rolls
+
+    def add(self, topic: str, grid: Grid, stamp: float) -> None:
+        grid = self._anchored(grid, stamp)
+        memory = self._memories.get(topic)
+        rewound = self.rolls(topic) and 0 < stamp < self._stamps[topic] - REWIND
+        self._stamps[topic] = stamp
+        if memory is None or rewound or not memory.continues(grid):
+            self._memories[topic] = GridMemory(grid)
+            self._memories[topic].constant = memory is None
+            self._served = None
+            return
+        if grid.layers.keys() != memory.newest.layers.keys():
+            self._served = None
+        if memory.add(grid):
+            points = np.vstack([grid.geometry.corners, self._touched.get(topic, np.empty((0, 2)))])
+            self._touched[topic] = _box(points)
+
+    def forget_rolling(self) -> None:
+        """Keep only maps that stay in place, which may have been published just once."""
+        self._memories = {topic: memory for topic, memory in self._memories.items() if not memory.rolls}
+        self._stamps = dict.fromkeys(self._memories, -math.inf)
+        self._served = None
+
+    def read(self, geometry: Geometry, stamp: float | None = None) -> Grid:
+        """Every topic's layers on `geometry`, with frames as they lay at `stamp` (None: now)."""
+        layers: dict[str, FloatArray] = {}
+        for topic, place in self.places(stamp).items():
+            seen = self._memories[topic].read(placed(geometry, place.inverse()))
+            if len(self._memories) == 1:
+                return seen
+            for name, layer in seen.layers.items():
+                layers[name] = _merge(name, layers[name], layer) if name in layers else layer
+        return Grid(geometry, layers, self.frame)
+
+    def around(self, points: FloatArray, margin: float, stamp: float | None = None) -> Grid | None:
+        """The ground within `margin` metres of the box round `points`; None if none of it is known.
+
+        A lone map that never changed is shared whole. Anything else is a copy that keeps nothing else alive.
+        """
+        leader = self._leader
+        if len(self._memories) == 1 and leader.constant:
+            return leader.newest
+        near = _box(points, margin)
+        known = [
+            place.apply(corners)
+            for topic, place in self.places(stamp).items()
+            if (corners := self._memories[topic].bounds(place.inverse().apply(near))) is not None
+        ]
+        block = known and overlap(
+            block_round(leader.lattice, np.vstack(known)), block_round(leader.lattice, near)
+        )
+        return self.read(leader.lattice.crop(block), stamp) if block else None
+
+    def changes(self) -> tuple[Geometry, Window | None]:
+        """The extent to serve now, and the block of it that is changed or new since the last call."""
+        places = self.places()
+        extent = self._extent(places)
+        whole = block_at((0, 0), extent.shape)
+        corner = lattice_offset(self._served, extent) if self._served else None
+        if self._served is None or corner is None:
+            blocks, self._served_places = [whole], places
+        else:
+            blocks = _outside(block_at(corner, self._served.shape), whole)
+            for topic, place in places.items():
+                if (points := self._changed_by(topic, place)) is not None:
+                    blocks += filter(None, [overlap(block_round(extent, points), whole)])
+        self._served, self._touched = extent, {}
+        if not blocks:
+            return extent, None
+        rows, cols = (
+            slice(min(s.start for s in spans), max(s.stop for s in spans)) for spans in zip(*blocks)
+        )
+        return extent, relative((rows, cols), whole)
+
+    @property
+    def _leader(self) -> GridMemory:
+        if not self._memories:
+            raise MmpError("no grid has come yet")
+        return self._memories[min(self._memories, key=self._rank)]
+
+    def _rank(self, topic: str) -> tuple[bool, int, float, str]:
+        grid = self._memories[topic].newest
+        depth = len(self._transforms.chain(grid.frame)) if len(self._memories) > 1 else 0
+        return OCCUPANCY not in grid.layers, depth, grid.geometry.resolution, topic
+
+    def places(self, stamp: float | None = None) -> dict[str, Pose]:
+        """Where each topic's frame lies in ours, the leader first."""
+        frame, lookup = self.frame, self._transforms.lookup
+        topics = sorted(self._memories, key=self._rank)
+        return {
+            topic: lookup(self._memories[topic].newest.frame, frame, stamp).flattened() for topic in topics
+        }
+
+    def _anchored(self, grid: Grid, stamp: float) -> Grid:
+        """A grid that rides on the robot, put down where the robot was."""
+        frame = self._transforms.anchor(grid.frame)
+        if frame == grid.frame:
+            return grid
+        place = self._transforms.lookup(grid.frame, frame, stamp or None)
+        layers = dict(grid.layers)
+        if ELEVATION in layers:
+            rows, cols = np.indices(grid.geometry.shape)
+            x, y = np.moveaxis(grid.geometry.to_metres(np.stack([rows, cols], axis=-1)), -1, 0)
+            layers[ELEVATION] = np.asarray(place.apply(x, y, layers[ELEVATION])[2])  # type: ignore[arg-type]
+        return replace(grid, geometry=placed(grid.geometry, place.flattened()), layers=layers, frame=frame)
+
+    def _in_reach(self, memory: GridMemory) -> FloatArray:
+        """Corners of what is served of one topic, in its own frame."""
+        window = memory.newest.geometry.corners
+        remembered = memory.bounds(_box(window, self._reach)) if memory.rolls else None
+        return window if remembered is None else remembered
+
+    def _extent(self, places: dict[str, Pose]) -> Geometry:
+        leader = self._leader
+        corners = np.vstack([place.apply(self._in_reach(self._memories[t])) for t, place in places.items()])
+        if not leader.rolls and block_round(leader.lattice, np.vstack([corners, leader.lattice.corners])) == (
+            block_at((0, 0), leader.lattice.shape)
+        ):
+            return leader.lattice
+        return leader.lattice.crop(block_round(leader.lattice, corners, EXTENT_STEP))
+
+    def _changed_by(self, topic: str, place: Pose) -> FloatArray | None:
+        """Points round what one topic has changed, in our frame."""
+        memory, before = self._memories[topic], self._served_places[topic]
+        if place != before:
+            served = _box(memory.newest.geometry.corners, 2 * self._reach if memory.rolls else 0.0)
+            if np.abs(place.apply(served) - before.apply(served)).max() > SLIP:
+                self._served_places[topic] = place
+                return np.vstack([place.apply(served), before.apply(served)])
+        if topic not in self._touched:
+            return None
+        return place.apply(self._touched[topic])
+
+
+def _box(points: FloatArray, margin: float = 0.0) -> FloatArray:
+    """The four corners of the upright box round `points`, grown by `margin`."""
+    (left, bottom), (right, top) = points.min(axis=0) - margin, points.max(axis=0) + margin
+    return np.array([(left, bottom), (right, bottom), (right, top), (left, top)])
+
+
+def _outside(old: Window, new: Window) -> list[Window]:
+    """Strips that cover the part of `new` that `old` does not."""
+    kept = overlap(old, new)
+    if kept is None:
+        return [new]
+    rows, cols = new
+    strips = [
+        (slice(rows.start, kept[0].start), cols),
+        (slice(kept[0].stop, rows.stop), cols),
+        (rows, slice(cols.start, kept[1].start)),
+        (rows, slice(kept[1].stop, cols.stop)),
+    ]
+    return [strip for strip in strips if overlap(strip, new)]
+
+
+def _merge(name: str, leading: FloatArray, other: FloatArray) -> FloatArray:
+    """One layer that two topics give: an obstacle in either stands, and otherwise gaps are filled."""
+    return np.fmax(leading, other) if name == OCCUPANCY else np.where(np.isnan(leading), other, leading)

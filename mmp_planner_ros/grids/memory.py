@@ -1,0 +1,155 @@
+"""What one grid topic has shown, including ground that has since scrolled out of its window."""
+
+from __future__ import annotations
+
+import math
+from collections import OrderedDict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..arrays import FloatArray
+from ..limits import MAX_REMEMBERED_BYTES
+from .geometry import Geometry, Window
+from .grid import Grid
+from .resample import block_at, block_round, lattice_offset, overlap, relative, resample
+
+TILE = 128  # cells a side
+FORGET_AFTER = 250.0  # metres of travel since ground was last in view: by then odometry has drifted off it
+
+
+@dataclass
+class _Tile:
+    layers: dict[str, FloatArray] = field(default_factory=dict)
+    seen_at: float = 0.0  # metres of travel
+
+
+class GridMemory:
+    """A grid that stays in place is kept as it is, and each message replaces the last.
+
+    Once a grid moves it is a rolling window, and is laid into tiles on the lattice of its first message.
+    There the newest value of a cell wins, and "no data" erases nothing: ground that scrolls back into
+    the window is empty until it is sensed again.
+    """
+
+    def __init__(self, grid: Grid) -> None:
+        self.newest = grid
+        self.lattice = grid.geometry
+        self.constant = True  # every message so far was the same
+        self._tiles: OrderedDict[tuple[int, int], _Tile] = OrderedDict()  # the longest unseen first
+        self._travelled = 0.0
+
+    @property
+    def rolls(self) -> bool:
+        return bool(self._tiles)
+
+    def continues(self, grid: Grid) -> bool:
+        """Whether `grid` is a later view of this ground, and not a new map, as SLAM draws when it grows."""
+        old, new = self.newest.geometry, grid.geometry
+        alike = grid.frame == self.newest.frame and new.resolution == old.resolution
+        return alike and (self.rolls or new.shape == old.shape)
+
+    def add(self, grid: Grid) -> bool:
+        """Take in a grid that `continues` this memory. False if it changes nothing."""
+        moved = grid.geometry != self.newest.geometry
+        if not (moved or self.rolls) and _same_layers(grid, self.newest):
+            return False
+        if moved and not self.rolls:
+            self._lay(self.newest)
+        self._travelled += math.dist(_centre(grid.geometry), _centre(self.newest.geometry))
+        self.newest, self.constant = grid, False
+        if self.rolls:
+            self._lay(grid)
+            self._forget()
+        return True
+
+    def bounds(self, near: FloatArray) -> FloatArray | None:
+        """Corners of the remembered ground between the points `near`, to within a tile, if any."""
+        wanted = block_round(self.lattice, near)
+        known = (
+            [_cells_of(key) for key in self._tiles] if self.rolls else [block_at((0, 0), self.lattice.shape)]
+        )
+        blocks = [block for tile in known if (block := overlap(tile, wanted))]
+        if not blocks:
+            return None
+        rows, cols = ((min(s.start for s in spans), max(s.stop for s in spans)) for spans in zip(*blocks))
+        return self.lattice.to_metres(np.array([(row, col) for row in rows for col in cols]) - 0.5)
+
+    def read(self, geometry: Geometry) -> Grid:
+        """The newest message's layers on any geometry, as remembered."""
+        if not self.rolls:
+            return resample(self.newest, geometry)
+        block = self._block_under(geometry)
+        own = self.lattice.crop(block)
+        layers = {name: np.full(own.shape, np.nan, np.float32) for name in self.newest.layers}
+        for key, in_tile, in_block in _tiles_under(block):
+            for name, values in self._tiles[key].layers.items() if key in self._tiles else ():
+                if name in layers:
+                    layers[name][in_block] = values[in_tile]
+        if lattice_offset(geometry, own) == (0, 0):
+            own = geometry  # they differ by rounding at most, which is not worth a copy
+        return resample(Grid(own, layers, self.newest.frame), geometry)
+
+    def _block_under(self, geometry: Geometry) -> Window:
+        if (corner := lattice_offset(geometry, self.lattice)) is not None:
+            return block_at(corner, geometry.shape)
+        # A cell more on each side, for blending.
+        rows, cols = (slice(s.start - 1, s.stop + 1) for s in block_round(self.lattice, geometry.corners))
+        return rows, cols
+
+    def _lay(self, grid: Grid) -> None:
+        if (corner := lattice_offset(grid.geometry, self.lattice)) is not None:
+            block = block_at(corner, grid.geometry.shape)
+        else:
+            block = block_round(self.lattice, grid.geometry.corners)
+            grid = resample(grid, self.lattice.crop(block))
+        places = []
+        for key, in_tile, in_block in _tiles_under(block):
+            tile = self._tiles.setdefault(key, _Tile())
+            tile.seen_at = self._travelled
+            self._tiles.move_to_end(key)
+            places.append((tile.layers, in_tile, in_block))
+        for name, layer in grid.layers.items():
+            known = ~np.isnan(layer)
+            complete = known.all()  # a plain copy is several times faster than a masked one
+            for layers, in_tile, in_block in places:
+                if name not in layers:
+                    layers[name] = np.full((TILE, TILE), np.nan, np.float32)
+                np.copyto(layers[name][in_tile], layer[in_block], where=True if complete else known[in_block])
+
+    def _forget(self) -> None:
+        """Drop the tiles that have been out of view too long, or that exceed the limit; never one in view."""
+        excess = sum(len(tile.layers) for tile in self._tiles.values()) - MAX_REMEMBERED_BYTES // (
+            4 * TILE**2
+        )
+        for key, tile in list(self._tiles.items()):
+            unseen_for = self._travelled - tile.seen_at
+            if unseen_for == 0 or (excess <= 0 and unseen_for < FORGET_AFTER):
+                return
+            excess -= len(self._tiles.pop(key).layers)
+
+
+def _cells_of(key: tuple[int, int]) -> Window:
+    return block_at((key[0] * TILE, key[1] * TILE), (TILE, TILE))
+
+
+def _tiles_under(block: Window) -> Iterator[tuple[tuple[int, int], Window, Window]]:
+    """Each tile that `block` touches, with their shared cells as the tile and as the block count them."""
+    rows, cols = (range(span.start // TILE, (span.stop - 1) // TILE + 1) for span in block)
+    for key in ((row, col) for row in rows for col in cols):
+        cells = _cells_of(key)
+        if shared := overlap(cells, block):
+            yield key, relative(shared, cells), relative(shared, block)
+
+
+def _centre(geometry: Geometry) -> list[float]:
+    return list(geometry.to_metres(np.subtract(geometry.shape, 1) / 2))
+
+
+def _same_layers(first: Grid, second: Grid) -> bool:
+    # Comparing the bits makes NaN equal to NaN.
+    return first.layers.keys() == second.layers.keys() and all(
+        np.array_equal(layer.view(np.int32), second.layers[name].view(np.int32))
+        for name, layer in first.layers.items()
+    )
