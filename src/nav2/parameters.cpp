@@ -56,10 +56,10 @@ rclcpp::Parameter Parameters::declare(const std::string& name, const rclcpp::Par
 rcl_interfaces::msg::SetParametersResult Parameters::update(const std::vector<rclcpp::Parameter>& changed) {
   rcl_interfaces::msg::SetParametersResult result;
   for (const auto& parameter : changed) {
-    // rclcpp has checked types and ranges by now, but NaN passes its range check.
+    // rclcpp has checked types and ranges by now, but NaN and infinity pass its range check.
     const bool real = parameter.get_type() == rclcpp::PARAMETER_DOUBLE;
-    if (real && numbers_.count(parameter.get_name()) && std::isnan(parameter.as_double())) {
-      result.reason = parameter.get_name() + " must be a number";
+    if (real && numbers_.count(parameter.get_name()) && !std::isfinite(parameter.as_double())) {
+      result.reason = parameter.get_name() + " must be finite";
       return result;
     }
   }
