@@ -33,6 +33,11 @@ class Errors(NamedTuple):
         return cls(*map(fmean, zip(*errors))) if errors else None
 
 
+class Summary(NamedTuple):
+    routes: int
+    errors: Errors | None
+
+
 @dataclass(frozen=True, eq=False)
 class RouteScore:
     """One of the teacher's routes, and those planned between its ends.
@@ -48,8 +53,12 @@ class RouteScore:
     held_out: bool
     failure: str = ""
 
+    @property
+    def length(self) -> float:
+        return length(self.teacher)
+
     def to_dict(self) -> dict[str, Any]:
-        facts = {"name": self.name, "held_out": self.held_out, "length": length(self.teacher)}
+        facts = {"name": self.name, "held_out": self.held_out, "length": self.length}
         return {**facts, **self.errors._asdict(), "failure": self.failure or None}
 
 
@@ -63,12 +72,12 @@ class Evaluation:
     @property
     def held_out(self) -> Errors | None:
         """Mean errors on routes that the model never saw; None if there is none."""
-        return Errors.mean([route.errors for route in self.routes if route.held_out])
+        return overall([self], held_out=True).errors
 
     @property
     def taught(self) -> Errors | None:
         """Mean errors on routes that the model learned from, which flatter it."""
-        return Errors.mean([route.errors for route in self.routes if not route.held_out])
+        return overall([self], held_out=False).errors
 
     @property
     def failures(self) -> list[RouteScore]:
@@ -91,6 +100,13 @@ def evaluate(model: Model, demonstrations: Iterable[Demonstration]) -> Evaluatio
     if all(route.failure for route in routes):
         raise MmpError(f"no route could be planned; for {routes[0].name}: {routes[0].failure}")
     return Evaluation(routes, worst)
+
+
+def overall(evaluations: Iterable[Evaluation], held_out: bool) -> Summary:
+    """How many routes are held out (or taught), and the mean of each source's mean errors on them."""
+    groups = [[route.errors for route in each.routes if route.held_out == held_out] for each in evaluations]
+    means = [errors for errors in map(Errors.mean, groups) if errors]
+    return Summary(sum(map(len, groups)), Errors.mean(means))
 
 
 def badness(route: RouteScore) -> tuple[bool, float]:

@@ -9,7 +9,7 @@ import numpy as np
 import yaml
 
 from ..arrays import FloatArray
-from ..errors import MmpError
+from ..errors import MmpError, concerning
 from ..grids import OCCUPANCY, Geometry, Grid, Pose
 from .atomic import write_atomically
 from .images import Pixels, encode_image, read_image
@@ -63,10 +63,8 @@ def map_image(path: str | Path) -> Path:
 def geometry_of(settings: Settings, shape: tuple[int, ...]) -> Geometry:
     """The geometry that a file's `resolution` and `origin` give to cells of this shape."""
     resolution, origin = settings.number("resolution"), Pose(*settings.pose("origin"))
-    try:
+    with concerning(settings.path):
         return Geometry((shape[0], shape[1]), resolution, origin)
-    except MmpError as error:
-        raise MmpError(f"{settings.path}: {error}") from error
 
 
 def placement(geometry: Geometry) -> dict[str, object]:

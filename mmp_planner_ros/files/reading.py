@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from ..errors import MmpError
+from ..errors import MmpError, concerning
 from ..limits import MAX_YAML_BYTES, require_within
 
 
@@ -18,12 +18,11 @@ def reading(path: str | Path, max_bytes: float) -> Iterator[Path]:
     """Check that `path` is a file of at most `max_bytes`, and put its name before any error in the block."""
     file = Path(path)
     try:
-        if not file.is_file():
-            raise MmpError("this is not a file" if file.exists() else "no such file")
-        require_within("bytes in the file", file.stat().st_size, max_bytes)
-        yield file
-    except MmpError as error:
-        raise type(error)(f"{path}: {error}") from error
+        with concerning(path):
+            if not file.is_file():
+                raise MmpError("this is not a file" if file.exists() else "no such file")
+            require_within("bytes in the file", file.stat().st_size, max_bytes)
+            yield file
     except UnicodeDecodeError as error:
         raise MmpError(f"{path}: this is not UTF-8 text; save it as UTF-8") from error
     except OSError as error:

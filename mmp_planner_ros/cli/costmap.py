@@ -1,0 +1,28 @@
+"""`mmp costmap`: the learned costs of a scene as a map_server map."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from ..features.inflation import LETHAL
+from ..files.maps import map_image, save_map
+from ..learning.grades import CHEAPEST, DEAREST, grades
+from . import console
+from .ground import model_and_features
+from .outputs import check_outputs
+
+
+def run(arguments: Namespace) -> None:
+    image = map_image(arguments.output)
+    check_outputs(arguments, arguments.output, image)
+    model, features = model_and_features(arguments)
+    costmap = model.price(features)
+    cells = grades(costmap)
+    if costmap.nav2_cost is not None:
+        cells[costmap.nav2_cost == LETHAL] = 100  # the file may be loaded in the map's place
+    save_map(arguments.output, costmap.geometry, cells)
+    rows, cols = cells.shape
+    console.say(
+        f"wrote {arguments.output} and {image}: {cols} × {rows} cells; "
+        f"grade {DEAREST} costs {costmap.dear / costmap.cheap:.1f} times grade {CHEAPEST}, or more"
+    )

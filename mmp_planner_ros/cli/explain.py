@@ -1,0 +1,70 @@
+"""`mmp explain`: why a spot costs what it does."""
+
+from __future__ import annotations
+
+import math
+from argparse import Namespace
+
+import numpy as np
+
+from ..evaluation.explain import Explanation, Term, explain
+from ..features.inflation import INSCRIBED, LETHAL, UNKNOWN
+from ..planning.navigate import nav2_factor
+from . import console
+from .ground import model_and_features
+
+_TERMS_SHOWN = 8
+
+
+def run(arguments: Namespace) -> None:
+    found = explain(*model_and_features(arguments), arguments.at)
+    x, y = arguments.at
+    console.say(
+        f"The learned cost at ({x:g}, {y:g}) is {found.ratio:.2f} times that of average ground.",
+        *_terms(found.terms, arguments.verbose),
+        *_direction(found),
+        *_map(found.nav2_cost),
+        *["This ground is unlike any seen in teaching, so its cost is a guess."] * found.unfamiliar,
+    )
+
+
+def _terms(terms: list[Term], verbose: bool) -> list[str]:
+    shown = terms if verbose else [term for term in terms[:_TERMS_SHOWN] if abs(term.factor - 1) >= 0.005]
+    if not shown:
+        return []
+    rows = [(f"× {term.factor:.2f}", term.name, _value(term.value), _value(term.usual)) for term in shown]
+    if rest := terms[len(shown) :]:
+        rows.append((f"× {math.prod(term.factor for term in rest):.2f}", "all else", "", ""))
+    return console.table([("factor", "from", "here", "average"), *rows], "><>>")
+
+
+def _value(value: float | None) -> str:
+    return (
+        ""
+        if value is None
+        else "no data"
+        if math.isnan(value)
+        else f"{value:.{3 if abs(value) < 100 else 6}g}"
+    )
+
+
+def _direction(found: Explanation) -> list[str]:
+    if found.drift is None or (strength := math.hypot(*found.drift)) < 0.005:
+        return []
+    heading = math.degrees(math.atan2(-found.drift[1], -found.drift[0]))
+    return [
+        f"Heading {heading:.0f}° from +x costs × {1 - strength:.2f}, and the reverse × {1 + strength:.2f}."
+    ]
+
+
+def _map(nav2_cost: int | None) -> list[str]:
+    if not nav2_cost:
+        return []
+    if nav2_cost == LETHAL:
+        return ["The map has an obstacle here, so no route crosses it."]
+    if nav2_cost == INSCRIBED:
+        return ["This is within the robot's radius of an obstacle, so no route crosses it."]
+    cause = (
+        "The map is unknown here" if nav2_cost == UNKNOWN else f"An obstacle is near (Nav2 cost {nav2_cost})"
+    )
+    return [f"{cause}, which multiplies that by {nav2_factor(np.array([nav2_cost], np.uint8))[0]:.2f}."]

@@ -1,0 +1,134 @@
+"""`mmp inspect`: what a bag, a scene or a model holds, and what stands in the way of training."""
+
+from __future__ import annotations
+
+import json
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from ..arrays import FloatArray
+from ..demonstrations.demonstration import Verdict
+from ..demonstrations.polyline import length
+from ..files.model_file import load_model
+from ..files.scene import Scene, load_scene
+from ..files.sources import is_bag
+from ..learning.model import Model
+from ..learning.training import gather
+from . import console, sources
+
+Findings = tuple[dict[str, Any], list[str]]  # for programs, and for people
+_FEATURES_SHOWN = 12
+
+
+def run(arguments: Namespace) -> None:
+    sources.require_present([arguments.source])
+    is_scene = arguments.source.suffix.lower() in (".yaml", ".yml")
+    facts, lines = (_bag if is_bag(arguments.source) else _scene if is_scene else _model)(arguments)
+    if arguments.json:
+        print(json.dumps(facts, indent=2))
+    else:
+        console.say(*lines)
+
+
+def _bag(arguments: Namespace) -> Findings:
+    from ..files.bag_report import inspect_bag  # rosbags is slow to import
+
+    options, progress = sources.bag_options(arguments), console.Progress(f"reading {arguments.source}")
+    report = inspect_bag(arguments.source, map=arguments.map, options=options, progress=progress)
+    return report.to_dict(), str(report).splitlines()
+
+
+def _scene(arguments: Namespace) -> Findings:
+    scene = load_scene(arguments.source, arguments.paths, arguments.map)
+    geometry = scene.grid.geometry
+    verdicts: list[Verdict] = []
+    model, examples = gather(Model.untrained(), scene.demonstrations(), verdicts.append)
+    facts: dict[str, Any] = {
+        "kind": "scene",
+        "width": geometry.shape[1],
+        "height": geometry.shape[0],
+        "resolution": geometry.resolution,
+        "origin": list(geometry.origin),
+        "layers": {name: _layer(layer) for name, layer in scene.grid.layers.items()},
+        "features": list(model.recipe.names),
+        "demonstrations": len(examples),
+        "metres": sum(length(example.route) for example in examples) * geometry.resolution,
+        "verdicts": list(map(asdict, verdicts)),
+        "problems": list(_problems(scene, model, usable=bool(examples))),
+    }
+    size = f"{facts['width']} × {facts['height']} cells of {geometry.resolution:g} m"
+    layers = [
+        (
+            name,
+            "{:g} to {:g}".format(*layer["range"]) if layer["range"] else "",
+            f"{layer['nan_share']:.0%} NaN",
+        )
+        for name, layer in facts["layers"].items()
+    ]
+    lines = [f"{arguments.source}: a scene of {size}, over {_extent(geometry.corners)}"]
+    lines += ["", "Layers", *console.table(layers, "<>>")]
+    if verdicts:
+        lines += ["", f"{sources.tally(verdicts)}; {facts['metres']:,.0f} m to learn from"]
+        lines += sources.reasons(verdicts, arguments.verbose)
+    if facts["problems"]:
+        lines += ["", "It would teach nothing, because", *(f"  {problem}" for problem in facts["problems"])]
+    return facts, lines
+
+
+def _layer(layer: FloatArray) -> dict[str, Any]:
+    known = layer[np.isfinite(layer)]
+    extremes = [float(known.min()), float(known.max())] if known.size else None
+    return {"range": extremes, "nan_share": 1 - known.size / layer.size}
+
+
+def _extent(points: FloatArray) -> str:
+    (left, bottom), (right, top) = points.min(axis=0), points.max(axis=0)
+    return f"x {left:.1f} to {right:.1f} and y {bottom:.1f} to {top:.1f} m"
+
+
+def _problems(scene: Scene, model: Model, usable: bool) -> Iterator[str]:
+    if not scene.paths:
+        yield "there are no routes: name a file under `paths`, or give --paths"
+    elif not scene.grid.geometry.contains(points := np.concatenate(list(scene.paths.values()))).any():
+        yield f"the routes are all off the grid, over {_extent(points)}: check their frame and their units"
+    elif not usable:
+        yield "no route is usable"
+    elif not model.scaling.varies.any():
+        yield "every layer is the same everywhere round the routes"
+
+
+def _model(arguments: Namespace) -> Findings:
+    model = load_model(arguments.source)
+    cheap, neutral, dear = model.levels()
+    effects = dict(zip(model.recipe.names, (model.weights * model.scaling.spread / neutral).tolist()))
+    facts = {
+        "kind": "model",
+        "method": model.method,
+        "steps": model.steps,
+        **asdict(model.recipe),
+        "costs": {"cheap": cheap, "neutral": neutral, "dear": dear},
+        "nonlinear": model.factor is not None,
+        "bias": model.bias,
+        "weights": dict(zip(model.recipe.names, model.weights.tolist())),
+    }
+    taught = console.counted(model.steps, "demonstration")
+    robot = ", ".join(f"{name} {value:g}" for name, value in facts["inflation"].items())
+    lines = [
+        f"{arguments.source}: a model trained by {model.method} on {taught}",
+        f"  It needs the layers: {', '.join(model.recipe.layers) or 'none'}",
+        f"  It plans on maps with {robot}",
+        f"  Dear ground costs {dear / cheap:.1f} times cheap ground",
+    ]
+    strongest = sorted(filter(effects.get, effects), key=lambda name: -abs(effects[name]))
+    shown = strongest if arguments.verbose else strongest[:_FEATURES_SHOWN]
+    if shown:
+        lines += ["", "The linear term: what one standard deviation more of a feature adds to average ground"]
+        lines += console.table([(f"{effects[name]:+.1%}", name) for name in shown], "><")
+        lines += [f"  --verbose lists all {len(strongest)}"] * (len(shown) < len(strongest))
+    if model.factor is not None:
+        lines += ["", "It has a nonlinear factor; `mmp explain` and `mmp eval --report` show what that does."]
+    return facts, lines

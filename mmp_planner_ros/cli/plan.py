@@ -1,0 +1,94 @@
+"""`mmp plan`: routes between given ends, by the Nav2 plugin's own code and rules."""
+
+from __future__ import annotations
+
+import logging
+import math
+from argparse import Namespace
+from itertools import pairwise
+
+import numpy as np
+
+from ..arrays import FloatArray
+from ..demonstrations import polyline
+from ..errors import MmpError
+from ..files.paths import read_pairs, write_paths
+from ..learning.model import Costmap
+from ..planning.navigate import Navigator
+from . import console
+from .ground import model_and_features
+from .outputs import check_outputs
+
+_NAMES_SHOWN = 5
+
+_log = logging.getLogger(__name__)
+
+
+def run(arguments: Namespace) -> None:
+    pairs = _pairs(arguments)
+    check_outputs(arguments, arguments.output)
+    model, features = model_and_features(arguments)
+    navigator = _navigator(model.price(features), arguments)
+    routes, failures = {}, {}
+    progress = console.Progress("planning")
+    for done, (name, (start, goal)) in enumerate(pairs.items()):
+        progress(done / len(pairs))
+        try:
+            routes[name] = _filled_in(navigator.route(start, goal), features.geometry.resolution)
+        except MmpError as error:
+            failures[name] = str(error)
+    if routes:
+        write_paths(arguments.output, routes)
+        _warn_of_moved_goals(routes, pairs)
+        metres = sum(map(polyline.length, routes.values()))
+        console.say(f"wrote {arguments.output}: {console.counted(len(routes), 'route')}, {metres:,.1f} m")
+    if failures:
+        raise MmpError(_failure(failures, len(pairs), arguments.verbose))
+
+
+def _pairs(arguments: Namespace) -> dict[str, FloatArray]:
+    if arguments.pairs and not (arguments.start or arguments.goal):
+        return read_pairs(arguments.pairs)
+    if arguments.start and arguments.goal and not arguments.pairs:
+        return {"0": np.array([arguments.start, arguments.goal])}
+    raise MmpError("give either --start X Y and --goal X Y, or --pairs CSV")
+
+
+def _navigator(costmap: Costmap, arguments: Namespace) -> Navigator:
+    rules = {"allow_unknown": not arguments.avoid_unknown}
+    if arguments.tolerance is not None:
+        rules["tolerance"] = arguments.tolerance
+    return Navigator(costmap.geometry, costmap.cost, costmap.nav2_cost, costmap.drift, **rules)
+
+
+def _filled_in(corners: FloatArray, spacing: float) -> FloatArray:
+    """The same line with points at most `spacing` apart. Every corner stays, so none is cut."""
+    legs = [
+        np.linspace(a, b, math.ceil(math.dist(a, b) / spacing), endpoint=False) for a, b in pairwise(corners)
+    ]
+    points = np.concatenate([*legs, corners[-1:]])
+    return points if len(points) > 1 else corners
+
+
+def _warn_of_moved_goals(routes: dict[str, FloatArray], pairs: dict[str, FloatArray]) -> None:
+    gaps = {name: math.dist(route[-1], pairs[name][1]) for name, route in routes.items()}
+    if moved := [name for name, gap in gaps.items() if gap > 1e-6]:
+        _log.warning(
+            f"the goal is blocked for path {_listed(moved)}; the route ends on the nearest free ground, "
+            f"up to {max(gaps.values()):.2f} m away"
+        )
+
+
+def _failure(failures: dict[str, str], asked: int, verbose: bool) -> str:
+    (first, reason), *others = failures.items()
+    if asked == 1:
+        return reason
+    if verbose:
+        console.say(*(f"  {name}: {why}" for name, why in failures.items()))
+    also = f"; also path {_listed([name for name, _ in others])}" if others else ""
+    return f"no route for {len(failures):,} of {asked:,} pairs: path {first}: {reason}{also}"
+
+
+def _listed(names: list[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")

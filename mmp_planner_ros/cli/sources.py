@@ -1,0 +1,70 @@
+"""What the commands that read demonstrations share: the source flags, and the tally of verdicts."""
+
+from __future__ import annotations
+
+import re
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..demonstrations.demonstration import Demonstration, Verdict
+from ..errors import MmpError
+from ..files.bag_topics import BagOptions
+from ..files.sources import read_demonstrations
+from . import console
+
+_REASONS_SHOWN = 6
+
+
+def bag_options(arguments: Namespace) -> BagOptions:
+    return BagOptions(tuple(arguments.grid), arguments.odom, arguments.base_frame, arguments.namespace)
+
+
+def require_present(sources: Sequence[Path]) -> None:
+    """Find a mistyped last source before an hour is spent on the first."""
+    for source in sources:
+        if not source.exists():
+            raise MmpError(f"{source}: no such file or folder")
+
+
+def demonstrations(
+    sources: Sequence[Path], arguments: Namespace, verdicts: list[Verdict], doing: str = "reading"
+) -> Iterator[Demonstration]:
+    """Stream the sources' demonstrations. What reading itself rejects is added to `verdicts`."""
+    require_present(sources)
+    for source in sources:
+        prefix = f"{source}: " if len(sources) > 1 else ""
+        for demonstration in read_demonstrations(
+            source,
+            paths=arguments.paths,
+            map=arguments.map,
+            options=bag_options(arguments),
+            on_verdict=lambda verdict, prefix=prefix: verdicts.append(
+                replace(verdict, name=prefix + verdict.name)
+            ),
+            progress=console.Progress(f"{doing} {source}"),
+        ):
+            yield replace(demonstration, name=prefix + demonstration.name)
+
+
+def tally(verdicts: Sequence[Verdict]) -> str:
+    counts = Counter(verdict.outcome for verdict in verdicts)
+    parts = [
+        f"{counts[outcome]:,} {outcome}" for outcome in ("used", "trimmed", "rejected") if counts[outcome]
+    ]
+    return f"{console.counted(len(verdicts), 'demonstration')}: {', '.join(parts)}"
+
+
+def reasons(verdicts: Sequence[Verdict], verbose: bool) -> list[str]:
+    """One line for each kind of trouble, the commonest first; or every verdict."""
+    if verbose:
+        return [f"  {verdict}" for verdict in verdicts]
+    kinds: dict[tuple[str, str], list[Verdict]] = {}
+    for verdict in verdicts:
+        if verdict.outcome != "used":
+            kinds.setdefault((verdict.outcome, re.sub(r"[\d.]+", "", verdict.reason)), []).append(verdict)
+    groups = sorted(kinds.values(), key=len, reverse=True)[:_REASONS_SHOWN]
+    lines = [f"  {first}" + (f" (and {len(rest):,} like it)" if rest else "") for first, *rest in groups]
+    return lines + ["  --verbose lists them all"] * (sum(map(len, kinds.values())) > len(lines))

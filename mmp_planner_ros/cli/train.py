@@ -1,0 +1,68 @@
+"""`mmp train`: sources in, a model file out."""
+
+from __future__ import annotations
+
+import time
+from argparse import Namespace
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+from ..demonstrations.demonstration import Verdict
+from ..errors import MmpError
+from ..features.inflation import Inflation
+from ..files.model_file import save_model
+from ..learning.training import train
+from . import console, sources
+from .arguments import METHOD_OPTIONS
+from .outputs import check_outputs
+
+if TYPE_CHECKING:
+    from ..learning.priors import Priors
+
+
+def run(arguments: Namespace) -> None:
+    began = time.monotonic()
+    options = _method_options(arguments)
+    check_outputs(arguments, arguments.output)
+    priors = _priors(arguments)
+    verdicts: list[Verdict] = []
+    model = train(
+        sources.demonstrations(arguments.sources, arguments, verdicts),
+        arguments.method,
+        priors=priors,
+        inflation=_inflation(arguments),
+        on_verdict=verdicts.append,
+        progress=console.Progress("learning"),
+        **options,
+    )
+    save_model(model, arguments.output)
+    features = console.counted(len(model.recipe.names), "feature")
+    console.say(
+        sources.tally(verdicts),
+        *sources.reasons(verdicts, arguments.verbose),
+        *(priors.report(model) if priors else ()),
+        f"wrote {arguments.output}: {model.method}, {features} from {', '.join(model.recipe.layers)}, "
+        f"in {time.monotonic() - began:.1f} s",
+    )
+
+
+def _method_options(arguments: Namespace) -> dict[str, Any]:
+    given = [option for option in METHOD_OPTIONS if getattr(arguments, option.keyword) is not None]
+    for option in given:
+        if arguments.method not in option.methods:
+            raise MmpError(f"{option.flag} needs --method {' or '.join(option.methods)}")
+    return {option.keyword: getattr(arguments, option.keyword) for option in given}
+
+
+def _inflation(arguments: Namespace) -> Inflation | None:
+    values = {field.name: getattr(arguments, field.name) for field in fields(Inflation)}
+    given = {name: value for name, value in values.items() if value is not None}
+    return Inflation(**given) if given else None
+
+
+def _priors(arguments: Namespace) -> Priors | None:
+    if arguments.priors is None:
+        return None
+    from ..files.priors_file import load_priors  # brings SciPy's solvers with it
+
+    return load_priors(arguments.priors)

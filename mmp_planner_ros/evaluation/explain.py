@@ -1,0 +1,56 @@
+"""Why one spot costs what it does."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from numpy.typing import ArrayLike
+
+from ..errors import MmpError
+from ..features.recipe import Features
+from ..learning.model import Model
+
+
+class Term(NamedTuple):
+    """One part of the model multiplies the cost by `factor`. A feature's value is in its own units."""
+
+    name: str
+    factor: float
+    value: float | None
+    usual: float | None  # the feature's mean over the ground seen in teaching
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """The terms' factors, the strongest first, multiply to `ratio`."""
+
+    ratio: float  # the learned cost over that of average ground
+    terms: list[Term]
+    nav2_cost: int | None
+    drift: tuple[float, float] | None  # in the world's axes; a heading h costs 1 + drift · h times as much
+    unfamiliar: bool  # unlike any ground seen in teaching
+
+
+def explain(model: Model, features: Features, point: ArrayLike) -> Explanation:
+    """Take apart the cost of the cell under `point`, (x, y) in metres."""
+    geometry = features.geometry
+    if not geometry.contains(point):
+        (left, bottom), (right, top) = geometry.corners.min(axis=0), geometry.corners.max(axis=0)
+        raise MmpError(
+            f"the spot is off the grid, which spans x {left:g} to {right:g} and y {bottom:g} to {top:g}"
+        )
+    cell = features.crop(geometry.window([point]))
+    costmap = model.price(cell)
+    values = dict(zip(cell.names, cell.values[:, 0, 0].tolist()))
+    usual = dict(zip(cell.names, model.scaling.mean.tolist()))
+    shares = {name: float(share[0, 0]) for name, share in model.contributions(cell).items()}
+    strongest = sorted(shares, key=lambda name: -abs(shares[name]))
+    return Explanation(
+        ratio=float(costmap.cost[0, 0]) / costmap.neutral,
+        terms=[Term(name, math.exp(shares[name]), values.get(name), usual.get(name)) for name in strongest],
+        nav2_cost=None if costmap.nav2_cost is None else int(costmap.nav2_cost[0, 0]),
+        drift=None if costmap.drift is None else tuple(geometry.origin.rotation @ costmap.drift[0, 0]),
+        unfamiliar=bool(model.novelty(cell)[0, 0] > 1),
+    )

@@ -1,0 +1,1 @@
+"""The evaluation report: one HTML page that needs no other file, no script and no network."""

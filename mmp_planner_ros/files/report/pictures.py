@@ -1,0 +1,76 @@
+"""The report's rasters, as RGBA pixels with row 0 at the bottom."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...arrays import FloatArray
+from ...features.inflation import INSCRIBED, LETHAL, UNKNOWN
+from ...grids import COLOUR, ELEVATION, OCCUPANCY
+from ...learning.grades import CHEAPEST, DEAREST, grades
+from ..images import Pixels
+from .survey import Survey, summed
+
+COST_COLOURS = ("#fdf6d3", "#fbcf7f", "#f28f5c", "#cf4f68", "#822f78", "#2f1b52")
+SHARE_COLOURS = ("#1d6fa8", "#86bcd9", "#f6f4f0", "#f0a37f", "#b8322e")
+UNFAMILIAR = "#d6249f"
+_GREYS = ("#6f7780", "#fafaf8")
+_WALL, _INSCRIBED = "#20262e", "#aeb4bc"
+
+
+def ground(survey: Survey) -> Pixels:
+    """The overhead image; failing that, relief, the map, or the first layer in grey."""
+    layers = survey.grid.layers
+    if all(name in layers for name in COLOUR):
+        colour = np.dstack([layers[name] for name in COLOUR])
+        known = np.isfinite(colour).all(axis=2, keepdims=True)
+        pixels = np.dstack([np.nan_to_num(colour).clip(0, 255), 255 * known]).astype(np.uint8)
+    elif ELEVATION in layers and min(survey.open.shape) > 1:
+        northward, eastward = np.gradient(layers[ELEVATION], survey.grid.geometry.resolution)
+        pixels = _painted(0.65 + 0.35 * np.tanh(2 * (eastward - northward)), _GREYS)
+    elif OCCUPANCY in layers:
+        pixels = _painted(1 - layers[OCCUPANCY] / 100, _GREYS)
+    else:
+        pixels = _painted(_stretched(next(iter(layers.values()))), _GREYS)
+    if survey.costmap.nav2_cost is not None:
+        pixels[survey.costmap.nav2_cost == LETHAL] = _rgba(_WALL)
+    return pixels
+
+
+def cost(survey: Survey) -> Pixels:
+    levels = (grades(survey.costmap) - np.float32(CHEAPEST)) / (DEAREST - CHEAPEST)
+    pixels = _painted(levels, COST_COLOURS)
+    if (nav2_cost := survey.costmap.nav2_cost) is not None:
+        pixels[nav2_cost == INSCRIBED] = _rgba(_INSCRIBED)
+        pixels[nav2_cost == LETHAL] = _rgba(_WALL)
+        pixels[nav2_cost == UNKNOWN] = 0
+    return pixels
+
+
+def unfamiliar(survey: Survey) -> Pixels:
+    """An overlay for the ground."""
+    return survey.unfamiliar[..., None] * _rgba(UNFAMILIAR)
+
+
+def share(survey: Survey, terms: list[str], limit: float) -> Pixels:
+    """These terms' share of log cost, from -`limit` to `limit`."""
+    levels = 0.5 + summed(survey, terms) / (2 * limit)
+    return _painted(np.where(survey.sampled_open, levels, np.nan), SHARE_COLOURS)
+
+
+def _stretched(layer: FloatArray) -> FloatArray:
+    known = layer[np.isfinite(layer)]
+    low, high = np.quantile(known, [0.02, 0.98]) if known.size else (0.0, 1.0)
+    return (layer - low) / (high - low or 1.0)
+
+
+def _painted(levels: FloatArray, colours: tuple[str, ...]) -> Pixels:
+    """Levels from 0 to 1 along a ramp of colours, and NaN clear."""
+    stops = np.array([_rgba(colour) for colour in colours])
+    ramp = [np.interp(np.linspace(0, len(stops) - 1, 64), range(len(stops)), channel) for channel in stops.T]
+    table = np.vstack([np.column_stack(ramp).round(), np.zeros(4)]).astype(np.uint8)
+    return table[np.nan_to_num(np.clip(levels, 0, 1) * 63 + 0.5, nan=64).astype(np.uint8)]
+
+
+def _rgba(colour: str) -> Pixels:
+    return np.frombuffer(bytes.fromhex(f"{colour[1:]}ff"), np.uint8)
