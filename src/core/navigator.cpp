@@ -1,0 +1,178 @@
+#include "mmp_planner_ros/navigator.hpp"
+
+#include <iomanip>
+
+#include "checks.hpp"
+#include "mmp_planner_ros/trace.hpp"
+
+namespace mmp {
+namespace {
+
+/// Marks every cell that can be reached from `seed` with `label`, and counts them. Sides suffice, since no
+/// route passes between cells that meet only at a corner.
+std::size_t flood(const CostGrid& grid, Cell seed, int label, std::vector<int>& labels) {
+  std::size_t count = 0;
+  for (std::vector<Cell> stack = {seed}; !stack.empty();) {
+    const Cell c = stack.back();
+    stack.pop_back();
+    if (!grid.contains(c) || labels[grid.index(c)] || grid.blocked(grid.index(c))) continue;
+    labels[grid.index(c)] = label;
+    ++count;
+    stack.insert(stack.end(), {{c.x, c.y - 1}, {c.x, c.y + 1}, {c.x - 1, c.y}, {c.x + 1, c.y}});
+  }
+  return count;
+}
+
+const char* describe(std::uint8_t nav2_cost) {
+  if (nav2_cost == kUnknown) return "on unknown ground, which allow_unknown forbids";
+  return nav2_cost == kLethal ? "in an obstacle" : "within the robot's radius of an obstacle";
+}
+
+std::string name(const char* end, Point metres) {
+  std::ostringstream text;
+  text << "the " << end << " (" << std::fixed << std::setprecision(2) << metres.x << ", " << metres.y << ")";
+  return text.str();
+}
+
+}  // namespace
+
+Navigator::Navigator(const LearnedCostmap& learned, Pose learned_frame, const Geometry& geometry,
+                     const std::uint8_t* nav2_cost, Rules rules)
+    : geometry_(geometry),
+      rules_(rules),
+      merged_(merge(learned, learned_frame, geometry, nav2_cost, rules.allow_unknown)),
+      nav2_cost_(nav2_cost, nav2_cost + geometry.size()) {
+  if (!(rules.tolerance >= 0)) fail(Failure::BadInput, "tolerance must be 0 or more, not ", rules.tolerance);
+  if (!(rules.way_out >= 0)) fail(Failure::BadInput, "way_out must be 0 or more, not ", rules.way_out);
+}
+
+Polyline Navigator::route(Point start, Point goal, const Cancel& cancel) const {
+  const Point from = geometry_.to_cells(start), to = geometry_.to_cells(goal);
+  if (!geometry_.contains(from)) fail(Failure::StartOutside, name("start", start), " is outside the map");
+  if (!geometry_.contains(to)) fail(Failure::GoalOutside, name("goal", goal), " is outside the map");
+
+  const Polyline firsts = departures(from), lasts = arrivals(to);
+  Polyline route = connect(firsts, lasts, cancel);
+  if (route.empty()) {
+    fail(Failure::NoRoute, "no route: obstacles separate ", name("start", start), " from ",
+         name("goal", goal));
+  }
+  if (!(route.front() == from)) route.insert(route.begin(), from);
+  for (Point& p : route) p = p == to ? goal : geometry_.to_metres(p);
+  route.front() = start;
+  return route;
+}
+
+/// Where the search may begin, best first: the start, or the free cells that an inscribed one can leave by.
+Polyline Navigator::departures(Point start) const {
+  if (!merged_.grid().blocked(geometry_.index(start))) return {start};
+  const std::uint8_t cost = nav2_cost_[geometry_.index(start)];
+  const std::string where = name("start", geometry_.to_metres(start));
+  if (cost != kInscribed) fail(Failure::StartBlocked, where, " is ", describe(cost));
+
+  const auto solid = [&](int cell) { return merged_.grid().blocked(cell) && nav2_cost_[cell] != kInscribed; };
+  Polyline exits;
+  for (const Point exit : free_cells_near(start, way_out_cells())) {
+    if (!touches(geometry_, start, exit, solid)) exits.push_back(exit);
+  }
+  if (exits.empty()) {
+    fail(Failure::StartBlocked, where, " is ", describe(cost), ", with no way out within ", rules_.way_out,
+         " m");
+  }
+  return exits;
+}
+
+/// Where the search may end, best first: the goal, or the free cells within tolerance of a blocked one.
+Polyline Navigator::arrivals(Point goal) const {
+  if (!merged_.grid().blocked(geometry_.index(goal))) return {goal};
+  Polyline near = free_cells_near(goal, rules_.tolerance / geometry_.resolution);
+  if (near.empty()) {
+    fail(Failure::GoalBlocked, name("goal", geometry_.to_metres(goal)), " is ",
+         describe(nav2_cost_[geometry_.index(goal)]), ", with no free ground within ", rules_.tolerance,
+         " m");
+  }
+  return near;
+}
+
+/// The centres of the free cells within `radius` cells, nearest first.
+Polyline Navigator::free_cells_near(Point p, double radius) const {
+  const Point reach = {radius, radius};
+  const Cell low = nearest_cell(geometry_.clamp(p - reach)), high = nearest_cell(geometry_.clamp(p + reach));
+  Polyline centres;
+  for (Cell c = low; c.y <= high.y; ++c.y) {
+    for (c.x = low.x; c.x <= high.x; ++c.x) {
+      const bool free = !merged_.grid().blocked(geometry_.index(c));
+      if (free && norm(c.centre() - p) <= radius + 1e-6) centres.push_back(c.centre());
+    }
+  }
+  std::stable_sort(centres.begin(), centres.end(),
+                   [&](Point a, Point b) { return dot(a - p, a - p) < dot(b - p, b - p); });
+  return centres;
+}
+
+/// The route between the best departure and arrival that are connected, or nothing.
+Polyline Navigator::connect(const Polyline& departures, const Polyline& arrivals,
+                            const Cancel& cancel) const {
+  const CostGrid grid = merged_.grid();
+  try {
+    return plan(grid, departures.front(), arrivals.front(), cancel).points;
+  } catch (const PlanError& error) {
+    if (error.failure != Failure::NoRoute) throw;
+  }
+  if (departures.size() == 1 && arrivals.size() == 1) return {};
+
+  std::vector<int> labels(grid.size());
+  int label = 0;
+  for (const Point departure : departures) {
+    if (labels[grid.index(departure)]) continue;
+    const double area = static_cast<double>(flood(grid, nearest_cell(departure), ++label, labels));
+    for (const Point arrival : arrivals) {
+      if (labels[grid.index(arrival)] == label) return plan(grid, departure, arrival, cancel).points;
+    }
+    // Only a pocket is passed over. To leave a room for another would be to squeeze through too small a gap.
+    if (area > way_out_cells() * way_out_cells()) break;
+  }
+  return {};
+}
+
+/// On a coarse grid, the way out still reaches the neighbouring cells.
+double Navigator::way_out_cells() const { return std::max(rules_.way_out / geometry_.resolution, 1.5); }
+
+std::vector<Pose> Navigator::poses(const Polyline& route, double goal_yaw, double spacing) const {
+  if (route.empty()) return {};
+  std::vector<double> along = {0};
+  for (std::size_t i = 1; i < route.size(); ++i)
+    along.push_back(along.back() + norm(route[i] - route[i - 1]));
+  const double steps = std::max(std::ceil(along.back() / spacing - 1e-9), 1.0);
+  if (!(spacing > 0 && steps <= 1e7))
+    fail(Failure::BadInput, "a spacing of ", spacing, " m gives too many poses");
+
+  const auto blocked = [&](Point from, Point to) {
+    const auto in_cells = [&](Point p) { return geometry_.clamp(geometry_.to_cells(p)); };
+    return price(merged_.grid(), in_cells(from), in_cells(to)) == kBlocked;
+  };
+  Polyline points = {route.front()};
+  std::size_t next = 1;  // the first corner not yet passed
+  for (double step = 1; step <= steps && route.size() > 1; ++step) {
+    const double distance = along.back() * step / steps;
+    const std::size_t first_passed = next;
+    while (next + 1 < route.size() && along[next] < distance) ++next;
+    const double short_by = step < steps ? (along[next] - distance) / (along[next] - along[next - 1]) : 0;
+    const Point point = route[next] + short_by * (route[next - 1] - route[next]);
+    if (next > first_passed && blocked(points.back(), point)) {
+      for (std::size_t i = first_passed; i < next; ++i) {
+        if (norm(route[i] - points.back()) > 1e-6 * spacing) points.push_back(route[i]);
+      }
+    }
+    points.push_back(point);
+  }
+
+  std::vector<Pose> poses;
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    const Point ahead = i + 1 < points.size() ? points[i + 1] - points[i] : Point{};
+    poses.push_back({points[i].x, points[i].y, ahead == Point{} ? goal_yaw : std::atan2(ahead.y, ahead.x)});
+  }
+  return poses;
+}
+
+}  // namespace mmp

@@ -1,0 +1,11 @@
+// Frees a route from the lattice on which it was found.
+#pragma once
+
+#include "mmp_planner_ros/search.hpp"
+
+namespace mmp {
+
+/// A route between the same ends that costs no more, and lies close to the nearest geodesic.
+Route refine(const CostGrid& grid, Polyline points);
+
+}  // namespace mmp
