@@ -7,10 +7,11 @@ from typing import Any
 
 # Nav2's, move_base's and our own grids, in any namespace.
 _PLANNER_OUTPUT = re.compile(
-    r"(^|/)(mmp|move_base\w*|\w*_costmap|\w*_server)/"
-    r"|(^|/)(costmap(_raw|_updates)?|downsampled_costmap|\w*filter_mask|keepout_mask|speed_mask|potential)$"
+    r"(^|/)(mmp|move_base\w*|\w*costmap|(planner|controller|smoother|behavior)_server)/"
+    r"|(^|/)(\w*filter_mask|keepout_mask|speed_mask|downsampled_costmap)$|^/?costmap$"
 )
-_ACCEPTED, _EXECUTING, _CANCELING = 1, 2, 3  # action_msgs/GoalStatus
+_UNDER_WAY = (1, 2, 3)  # action_msgs/GoalStatus: accepted, executing, canceling
+_UNDER_WAY_IN_ROS1 = (0, 1, 6)  # actionlib_msgs/GoalStatus: pending, active, preempting
 
 
 def is_planner_output(topic: str) -> bool:
@@ -18,8 +19,9 @@ def is_planner_output(topic: str) -> bool:
 
 
 def nav2_is_driving(statuses: Any) -> bool:
-    """Whether an action_msgs/GoalStatusArray holds a goal that is under way."""
-    return any(goal.status in (_ACCEPTED, _EXECUTING, _CANCELING) for goal in statuses.status_list)
+    """Whether a GoalStatusArray holds a goal that is under way."""
+    under_way = _UNDER_WAY_IN_ROS1 if hasattr(statuses, "header") else _UNDER_WAY
+    return any(goal.status in under_way for goal in statuses.status_list)
 
 
 def nav2_commands_motion(command: Any) -> bool:

@@ -13,7 +13,9 @@ from ..arrays import FloatArray
 PIECE_CELLS = 120  # a piece is about this many cells long, so coarse outdoor grids get longer ones,
 SHORTEST_PIECE, LONGEST_PIECE = 12.0, 40.0  # within these bounds
 LONGEST_TAIL = 1.3  # pieces' lengths that the last piece of a stretch may have; a longer one is halved
-SPACING = 0.1  # the robot stands still until it is this far from its last point
+SPACING = 0.1  # the robot stands still until it is this far from its last point,
+JITTER_SPACING, MAX_SPACING = 2.5, 0.8  # or this many times the poses' jitter, up to a limit
+JITTER_POSES = 20  # over which jitter is averaged
 MIN_SPAN = 2.0  # a piece whose ends are closer than this goes nowhere
 SCRAP = 0.5  # shorter than this is manoeuvring, and not worth a verdict
 DETOUR = 2.5  # driving this many times the distance between two points is a reversal or a loop,
@@ -41,7 +43,8 @@ class Cutter:
     def __init__(self) -> None:
         self._open = np.empty((0, 4))  # the stretch not yet cut: x, y, stamp, metres driven
         self._last = (math.nan, math.nan, math.nan)  # x, y, stamp; standstill included
-        self._speed = 0.0
+        self._stride = (0.0, 0.0)  # from the pose before that one
+        self._speed = self._jitter = 0.0
         self._length = SHORTEST_PIECE
 
     def add(self, stamp: float, x: float, y: float, length: float = SHORTEST_PIECE) -> list[Piece]:
@@ -53,7 +56,7 @@ class Cutter:
             return pieces
         last_x, last_y, last_stamp, driven = self._open[-1].tolist()
         step = math.hypot(x - last_x, y - last_y)
-        if step < SPACING:
+        if step < min(max(SPACING, JITTER_SPACING * self._jitter), MAX_SPACING):
             if stamp - last_stamp > PAUSE:
                 pieces += self._cut_stretch(len(self._open) - 1)
                 self._open[0, 2] = stamp
@@ -72,10 +75,15 @@ class Cutter:
         return pieces
 
     def _jumps(self, stamp: float, x: float, y: float) -> bool:
+        """Note a pose, and tell whether the robot cannot have driven to it from the last."""
         (last_x, last_y, last_stamp), speed = self._last, self._speed
-        step, elapsed = math.hypot(x - last_x, y - last_y), stamp - last_stamp
+        stride, elapsed = (x - last_x, y - last_y), stamp - last_stamp
+        step = math.hypot(*stride)
         self._last, self._speed = (x, y, stamp), step / elapsed if elapsed > 0 else 0.0
-        too_fast = step > JUMP + (speed + ACCELERATION * elapsed) * elapsed
+        too_fast = step > JUMP + 2 * self._jitter + (speed + ACCELERATION * elapsed) * elapsed
+        if elapsed > 0:
+            jolt = min(math.dist(stride, self._stride), JUMP)
+            self._stride, self._jitter = stride, self._jitter + (jolt - self._jitter) / JITTER_POSES
         return too_fast or (elapsed > BLIND_TIME and step > BLIND_STEP)
 
     def _turning_point(self) -> int | None:

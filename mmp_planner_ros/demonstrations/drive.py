@@ -4,35 +4,16 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-
-from ..arrays import FloatArray
 from ..errors import MmpError
-from ..grids import COLOUR
 from ..grids.ground import Ground
 from ..grids.transforms import Transforms
 from .autonomy import Autonomy
 from .cutting import BLIND_TIME, Cutter, Piece, piece_length
-from .demonstration import Demonstration, Verdict, context
-from .polyline import points_at
+from .demonstration import Verdict
+from .pairing import Outcome, pair
 
-Outcome = Demonstration | Verdict
 POSE_PERIOD = 0.04  # seconds: poses that come faster add work and no detail
 NAV2_DRIVES = "Nav2 was driving"
-
-
-def pair(name: str, points: FloatArray, ground: Ground, stamp: float | None) -> Outcome:
-    """A route in the ground's frame with what is known round it, frames lying as at `stamp`."""
-    try:
-        grid = ground.around(points, context(points, imagery=COLOUR[0] in ground.layers), stamp)
-        if grid is not None and grid.geometry.contains(points_at(points, np.linspace(0, 1, 1000))).any():
-            return Demonstration(points, grid, name)
-        x, y = points.mean(axis=0)
-        raise MmpError(
-            f'it is off the grid, with no overlap in space round ({x:.1f}, {y:.1f}) in "{ground.frame}"'
-        )
-    except MmpError as error:
-        return Verdict(name, "rejected", str(error))
 
 
 class Drive:

@@ -10,20 +10,18 @@ import math
 from collections import defaultdict, deque
 from collections.abc import Iterable
 
-from ..errors import MissingTransformError, MmpError
+from ..errors import MmpError
 from ..grids import Grid
-from ..grids.ground import Ground
+from ..grids.ground import NO_GRID, Ground
 from ..grids.transforms import LONGEST_GAP, REWIND, Link, Transform, Transforms
-from ..limits import MAX_WAITING_BYTES, MAX_WAITING_PATHS
-from .demonstration import Verdict
-from .drive import Drive, Outcome, pair
-from .paths import StampedPath
+from ..limits import MAX_WAITING_BYTES
+from .drive import Drive
+from .pairing import Outcome
+from .paths import PathQueue, StampedPath
 
 LAG = 2.0  # seconds to wait for a stream that has not been heard from yet
 PATIENCE = LONGEST_GAP  # seconds by which a stream may trail the poses and still be waited for
-TRANSFORM_TICKS = 5  # that a path waits for its transform
 SILENT_TICKS = 10  # without a pose, after which the drive is over
-NO_GRID = "no grid has come"
 
 
 class Intake:
@@ -42,11 +40,11 @@ class Intake:
         self._drive = Drive(self.transforms, self.ground, name, prefer_odometry)
         self._grids: dict[str, deque[tuple[float, Grid]]] = defaultdict(deque)  # waiting, by topic
         self._grid_stamps: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=2))  # the last two
-        self._paths: deque[tuple[float, int, str, StampedPath]] = deque()  # due at, tick of arrival, name
+        self._paths = PathQueue(self.transforms, self.ground)
         self._stragglers: dict[str, tuple[float, float]] = {}  # stream → stamps that are of the clock before
         self._outcomes: list[Outcome] = []
-        self._grid_fault: str | None = None
-        self._path_count = self._ticks = self._last_pose_tick = 0
+        self._grid_faults: dict[str, str] = {}  # by topic
+        self._ticks = self._last_pose_tick = 0
 
     def add_grid(self, topic: str, grid: Grid, stamp: float) -> list[Outcome]:
         if not self._straggles(topic, stamp):
@@ -76,11 +74,7 @@ class Intake:
 
     def add_path(self, path: StampedPath, name: str | None = None) -> list[Outcome]:
         """A whole demonstration, which counts in or out of teach mode and is never cut."""
-        self._path_count += 1
-        latest = max(path.stamp, 0.0 if path.stamps is None else float(path.stamps.max()))
-        self._paths.append((self._dated(latest), self._ticks, name or f"path {self._path_count}", path))
-        if len(self._paths) > MAX_WAITING_PATHS:
-            self._take_path(give_up=True)
+        self._outcomes += self._paths.add(path, self._dated(path.latest), name)
         return self._advance()
 
     def add_plan(self, plan: StampedPath) -> list[Outcome]:
@@ -110,6 +104,7 @@ class Intake:
     def tick(self) -> list[Outcome]:
         """Call about once a second of real time, so that what waits in vain gets an end."""
         self._ticks += 1
+        self._paths.tick()
         if self._ticks - self._last_pose_tick == SILENT_TICKS and self.ground:
             self._close_drive()
         return self._advance()
@@ -117,8 +112,7 @@ class Intake:
     def flush(self) -> list[Outcome]:
         """No more is coming: settle everything that waits."""
         self._close_drive()
-        while self._paths:
-            self._take_path(give_up=True)
+        self._outcomes += self._paths.take(math.inf, give_up=True)
         return self._advance()
 
     @property
@@ -129,8 +123,8 @@ class Intake:
     @property
     def problem(self) -> str | None:
         """What stands in the way of learning from what is coming in, if anything."""
-        if self._grid_fault or not self.ground:
-            return self._grid_fault or NO_GRID
+        if self._grid_faults or not self.ground:
+            return "; ".join(self._grid_faults.values()) or NO_GRID
         try:
             self.ground.places()
             if self.teaching and not self._pose_links():
@@ -194,8 +188,7 @@ class Intake:
         self._close_drive()
         newest = {name: link.stamps[-1] for name, link in self._streams().items()}
         newest |= {topic: last[-1] for topic, last in self._grid_stamps.items() if self.ground.rolls(topic)}
-        self._stragglers = {name: (stamp, newest[stream] + PATIENCE) for name, stamp in newest.items()}
-        del self._stragglers[stream]
+        self._stragglers = {name: (last, last + PATIENCE) for name, last in newest.items() if name != stream}
         self._grid_stamps.clear()
         self.transforms.forget_motion()
         self.ground.forget_rolling()
@@ -216,7 +209,7 @@ class Intake:
     def _follow_drive(self, until: float) -> None:
         if not self.ground:  # the first grid serves the poses before it too
             for topic in [topic for topic, waiting in self._grids.items() if waiting]:
-                if self._grids[topic][0][0] <= until or self._grids[topic][0][0] > self._now:
+                if self._grids[topic][0][0] <= until:
                     self._lay_grids(topic, self._grids[topic][0][0])
         while self.ground and (stamp := self._drive.next_stamp()) <= until and stamp < math.inf:
             self._catch_up(stamp)
@@ -227,14 +220,13 @@ class Intake:
             self._follow_drive(math.inf)
         self._catch_up(math.inf)
         if self.teaching and not self.ground:
-            self._outcomes += self._drive.skip_to(self._now, self._grid_fault or NO_GRID)
+            self._outcomes += self._drive.skip_to(self._now, self.problem or NO_GRID)
         self._outcomes += self._drive.close()
 
     def _catch_up(self, stamp: float) -> None:
         for topic in self._grids:
             self._lay_grids(topic, stamp)
-        while self._paths and self._paths[0][0] <= stamp and self._take_path():
-            pass
+        self._outcomes += self._paths.take(stamp)
 
     def _lay_grids(self, topic: str, until: float) -> None:
         waiting = self._grids[topic]
@@ -242,28 +234,9 @@ class Intake:
             stamp, grid = waiting.popleft()
             try:
                 self.ground.add(topic, grid, stamp)
-                self._grid_fault = None
+                self._grid_faults.pop(topic, None)
             except MmpError as error:
-                self._grid_fault = f"{topic}: {error}"
-
-    def _take_path(self, give_up: bool = False) -> bool:
-        """Settle the oldest path. False if it is better left to wait."""
-        _, arrived, name, path = self._paths[0]
-        outcome: Outcome = Verdict(name, "rejected", self._grid_fault or NO_GRID)
-        if self.ground:
-            try:
-                self.ground.places()
-                outcome = pair(name, path.in_frame(self.ground.frame, self.transforms), self.ground, None)
-            except MmpError as error:
-                waited = self._ticks - arrived >= TRANSFORM_TICKS
-                if isinstance(error, MissingTransformError) and not (give_up or waited):
-                    return False
-                outcome = Verdict(name, "rejected", str(error))
-        elif not give_up:
-            return False
-        self._paths.popleft()
-        self._outcomes.append(outcome)
-        return True
+                self._grid_faults[topic] = f"{topic}: {error}"
 
 
 def _bytes_of(grid: Grid) -> int:

@@ -77,23 +77,23 @@ class _Part:
                 self.start, self.end = min(self.start, time), max(self.end, time)
 
     def records(self, topics: Collection[str]) -> Iterator[Record]:
+        due = Counter({topic: count for (topic, _), count in self.counts.items() if topic in topics})
         given: Counter[str] = Counter()
-        if not any(topic in topics for topic, _ in +self.counts):
+        if self._indexed and due.total():
+            with suppress(Exception), self._reader() as reader:  # as above
+                wanted = [connection for connection in reader.connections if connection.topic in topics]
+                for connection, time, data in reader.messages(wanted):
+                    given[connection.topic] += 1
+                    yield Record(connection.topic, connection.msgtype, time, data)
+        if not due - given:
             return
-        if self._indexed:
-            try:
-                with self._reader() as reader:
-                    wanted = [connection for connection in reader.connections if connection.topic in topics]
-                    for connection, time, data in reader.messages(wanted):
-                        given[connection.topic] += 1
-                        yield Record(connection.topic, connection.msgtype, time, data)
-                return
-            except Exception:  # as above
-                self._on_damage(CORRUPT)
+        found: Counter[str] = Counter()
         for record in salvage(self._path, lambda _: None):
-            given[record.topic] -= 1
-            if record.topic in topics and given[record.topic] < 0:
+            found[record.topic] += 1
+            if record.topic in topics and found[record.topic] > given[record.topic]:
                 yield record
+        if lost := (due - (found | given)).total():
+            self._on_damage(f"{CORRUPT}, with {lost:,} of the messages needed")
 
     def _reader(self) -> Any:
         return rosbag1.Reader(self._path) if self.ros1 else rosbag2.Reader(self._path)

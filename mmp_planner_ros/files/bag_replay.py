@@ -13,8 +13,8 @@ from ..codecs.grids import decode_grid
 from ..codecs.poses import decode_odometry, decode_path, decode_tf
 from ..codecs.topics import is_planner_output, nav2_commands_motion, nav2_is_driving
 from ..demonstrations.demonstration import Verdict
-from ..demonstrations.drive import Outcome
 from ..demonstrations.intake import Intake
+from ..demonstrations.pairing import Outcome
 from ..errors import MmpError
 from ..grids import Grid
 from .bag import Bag
@@ -80,10 +80,17 @@ class Replay(ExitStack):
         survey, poses = self.survey, self.poses
         missing = [self._no_grid()] if not survey.grids else []
         missing += [self._no_poses()] if not (poses or survey.paths) else []
+        if not survey.grids and poses:
+            missing += survey.faults_of_poses(poses)
+            if "map" not in self.intake.transforms.frames:
+                frames = ", ".join(self.intake.transforms.roots)
+                missing += [
+                    f'a map from --map lies in the frame "map", and the bag has only {frames} as a fixed frame'
+                ]
         if missing:
             return missing + survey.faults_of_grids(poses)
-        reasons = survey.faults_of_drive(poses) if poses else commonest_reasons(survey.rejections)
-        return survey.faults_of_grids(poses) + reasons
+        reasons = (survey.faults_of_poses(poses) if poses else []) or commonest_reasons(survey.rejections)
+        return survey.faults_of_grids(poses) + reasons or ["the poses jump about, and form no route"]
 
     def _no_grid(self) -> str:
         grids = self._topics_of(*GRID_TYPES)
@@ -128,7 +135,8 @@ class Replay(ExitStack):
             if progress and done % 64 == 0:
                 progress(min(done / total, 1.0))
             yield from self._take(record)
-        yield from self.intake.flush()
+        if self.survey.grids:  # or else nothing was cut, and there is nothing to judge
+            yield from self.intake.flush()
         if progress:
             progress(1.0)
 

@@ -24,7 +24,8 @@ else:
     from backports import zstd
 
 CUT_SHORT = "is cut short"
-CORRUPT = "has a corrupt stretch"
+CORRUPT = "has lost a corrupt stretch"
+CUT_OR_CORRUPT = "is cut short or corrupt"
 _DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     "zstd": zstd.ZstdDecompressor,
     "lz4": lz4.frame.LZ4FrameDecompressor,
@@ -135,7 +136,7 @@ def _text_at(body: bytes, offset: int) -> str:
 def _ros1_records(
     file: IO[bytes], connections: dict[bytes, tuple[str, str]], size: int, on_damage: OnDamage | None
 ) -> Iterator[Record]:
-    """A record is sized fields and sized data, and a chunk's data holds records: there `on_damage` is None."""
+    """A record is sized fields and sized data, and a chunk's data holds records (and no `on_damage`)."""
 
     def sized() -> tuple[bytes, bool]:
         (length,) = struct.unpack("<I", file.read(4))
@@ -157,7 +158,7 @@ def _ros1_records(
     except (struct.error, KeyError, UnicodeDecodeError):
         pass
     if on_damage:  # only a file with no sound index comes here
-        on_damage(CUT_SHORT)
+        on_damage(CUT_OR_CORRUPT)
 
 
 def _ros1_fields(header: bytes) -> dict[bytes, bytes]:
@@ -189,5 +190,5 @@ def _sqlite_records(path: Path, on_damage: OnDamage) -> Iterator[Record]:
                         yield Record(str(topics[topic][0]), str(topics[topic][1]), time, data)
                 return
             except sqlite3.Error:
-                on_damage("is cut short or corrupt")
+                on_damage(CUT_OR_CORRUPT)
                 leap = 2 * leap + 1

@@ -115,13 +115,13 @@ class Survey:
                 )
         return faults
 
-    def faults_of_drive(self, poses: Track) -> list[str]:
-        """Why poses gave no demonstration."""
+    def faults_of_poses(self, poses: Track) -> list[str]:
+        """Why these poses can give no demonstration on any grid."""
         if poses.messages > 1 and poses.first == poses.last:
             return [f"all {poses.messages:,} poses have the same stamp, {poses.first:.1f} s"]
         if poses.metres < MIN_SPAN:
             return [f"the robot moves only {poses.metres:.1f} m, and a demonstration needs {MIN_SPAN:.0f} m"]
-        return commonest_reasons(self.rejections) or ["the poses jump about, and form no route"]
+        return []
 
 
 def commonest_reasons(rejections: list[Verdict]) -> list[str]:

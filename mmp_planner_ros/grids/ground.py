@@ -15,6 +15,7 @@ from .memory import GridMemory
 from .resample import block_at, block_round, lattice_offset, overlap, placed, relative
 from .transforms import REWIND, Transforms
 
+NO_GRID = "no grid has come"
 EXTENT_STEP = 64  # cells by which the served extent moves
 SLIP = 0.25  # metres that localisation may move remembered ground before all of it counts as changed
 
@@ -22,7 +23,8 @@ SLIP = 0.25  # metres that localisation may move remembered ground before all of
 class Ground:
     """Each topic is remembered in its own frame, and moved onto the leading topic's lattice when it is read.
 
-    An occupancy map leads, so that no wall is resampled away; otherwise the finest grid does.
+    An occupancy map leads, so that no wall is resampled away; otherwise the widest grid of the frame
+    nearest the root does.
     `reach` is how many metres of remembered ground `changes` serves round a rolling window.
     """
 
@@ -40,6 +42,10 @@ class Ground:
     @property
     def frame(self) -> str:
         return self._leader.newest.frame
+
+    @property
+    def frames(self) -> set[str]:
+        return {memory.newest.frame for memory in self._memories.values()}
 
     @property
     def resolution(self) -> float:
@@ -128,13 +134,14 @@ class Ground:
     @property
     def _leader(self) -> GridMemory:
         if not self._memories:
-            raise MmpError("no grid has come yet")
+            raise MmpError(NO_GRID)
         return self._memories[min(self._memories, key=self._rank)]
 
     def _rank(self, topic: str) -> tuple[bool, int, float, str]:
         grid = self._memories[topic].newest
         depth = len(self._transforms.chain(grid.frame)) if len(self._memories) > 1 else 0
-        return OCCUPANCY not in grid.layers, depth, grid.geometry.resolution, topic
+        area = math.prod(grid.geometry.shape) * grid.geometry.resolution**2
+        return OCCUPANCY not in grid.layers, depth, -area, topic
 
     def places(self, stamp: float | None = None) -> dict[str, Pose]:
         """Where each topic's frame lies in ours, the leader first."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..arrays import FloatArray
-from ..limits import MAX_REMEMBERED_BYTES
+from ..limits import MAX_REMEMBERED_BYTES, MAX_VALUES, require_within
 from .geometry import Geometry, Window
 from .grid import Grid
 from .resample import block_at, block_round, lattice_offset, overlap, relative, resample
@@ -80,23 +80,31 @@ class GridMemory:
         """The newest message's layers on any geometry, as remembered."""
         if not self.rolls:
             return resample(self.newest, geometry)
-        block = self._block_under(geometry)
-        own = self.lattice.crop(block)
-        layers = {name: np.full(own.shape, np.nan, np.float32) for name in self.newest.layers}
-        for key, in_tile, in_block in _tiles_under(block):
-            for name, values in self._tiles[key].layers.items() if key in self._tiles else ():
-                if name in layers:
-                    layers[name][in_block] = values[in_tile]
-        if lattice_offset(geometry, own) == (0, 0):
-            own = geometry  # they differ by rounding at most, which is not worth a copy
-        return resample(Grid(own, layers, self.newest.frame), geometry)
-
-    def _block_under(self, geometry: Geometry) -> Window:
+        require_within("values in the grid", math.prod(geometry.shape) * len(self.newest.layers), MAX_VALUES)
         if (corner := lattice_offset(geometry, self.lattice)) is not None:
-            return block_at(corner, geometry.shape)
-        # A cell more on each side, for blending.
-        rows, cols = (slice(s.start - 1, s.stop + 1) for s in block_round(self.lattice, geometry.corners))
-        return rows, cols
+            return Grid(geometry, self._gather(block_at(corner, geometry.shape)), self.newest.frame)
+        # Part by part, since a wide and coarse geometry may span far more of our cells than fit in memory.
+        layers = self._blank(geometry.shape)
+        side = max(int(8 * TILE * self.lattice.resolution / geometry.resolution), 1)
+        for _, _, part in _tiles_under(block_at((0, 0), geometry.shape), side):
+            onto = geometry.crop(part)
+            rows, cols = (slice(s.start - 1, s.stop + 1) for s in block_round(self.lattice, onto.corners))
+            if any(key in self._tiles for key, _, _ in _tiles_under((rows, cols))):
+                own = Grid(self.lattice.crop((rows, cols)), self._gather((rows, cols)))
+                for name, layer in resample(own, onto).layers.items():
+                    layers[name][part] = layer
+        return Grid(geometry, layers, self.newest.frame)
+
+    def _blank(self, shape: tuple[int, int]) -> dict[str, FloatArray]:
+        return {name: np.full(shape, np.nan, np.float32) for name in self.newest.layers}
+
+    def _gather(self, block: Window) -> dict[str, FloatArray]:
+        layers = self._blank((block[0].stop - block[0].start, block[1].stop - block[1].start))
+        for key, in_tile, in_block in _tiles_under(block):
+            if tile := self._tiles.get(key):
+                for name in layers.keys() & tile.layers.keys():
+                    layers[name][in_block] = tile.layers[name][in_tile]
+        return layers
 
     def _lay(self, grid: Grid) -> None:
         if (corner := lattice_offset(grid.geometry, self.lattice)) is not None:
@@ -130,15 +138,15 @@ class GridMemory:
             excess -= len(self._tiles.pop(key).layers)
 
 
-def _cells_of(key: tuple[int, int]) -> Window:
-    return block_at((key[0] * TILE, key[1] * TILE), (TILE, TILE))
+def _cells_of(key: tuple[int, int], side: int = TILE) -> Window:
+    return block_at((key[0] * side, key[1] * side), (side, side))
 
 
-def _tiles_under(block: Window) -> Iterator[tuple[tuple[int, int], Window, Window]]:
+def _tiles_under(block: Window, side: int = TILE) -> Iterator[tuple[tuple[int, int], Window, Window]]:
     """Each tile that `block` touches, with their shared cells as the tile and as the block count them."""
-    rows, cols = (range(span.start // TILE, (span.stop - 1) // TILE + 1) for span in block)
+    rows, cols = (range(span.start // side, (span.stop - 1) // side + 1) for span in block)
     for key in ((row, col) for row in rows for col in cols):
-        cells = _cells_of(key)
+        cells = _cells_of(key, side)
         if shared := overlap(cells, block):
             yield key, relative(shared, cells), relative(shared, block)
 

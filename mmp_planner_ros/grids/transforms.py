@@ -105,6 +105,13 @@ class Transforms:
         links = [*self.links.values(), *filter(None, [self.odometry])]
         return sorted({frame for link in links for frame in (link.parent, link.child)})
 
+    @property
+    def roots(self) -> list[str]:
+        """The frames that have no parent."""
+        carried = self.root(self.odometry.child) if self.odometry else None
+        moved = carried if self.odometry and carried != self.root(self.odometry.parent) else None
+        return [frame for frame in self.frames if frame not in self.links and frame != moved]
+
     def add(self, transform: Transform, static: bool = False) -> None:
         parent, child, stamp, place = transform
         link = self.links.get(child)
@@ -141,7 +148,9 @@ class Transforms:
 
     def mover(self) -> Link | None:
         """The link of TF that carries the robot: odom → base, as a rule."""
-        return next((link for link in self.chain(self.base) if not link.static), None)
+        moving = (link for link in self.chain(self.base) if not link.static)
+        # A legged or sprung robot also moves its base over its own footprint.
+        return next((link for link in moving if not _plain_name(link.parent).startswith("base")), None)
 
     def anchor(self, frame: str) -> str:
         """`frame` if it stands still in the world; if it rides on the robot, the frame the robot moves in."""
@@ -168,8 +177,8 @@ class Transforms:
             self.root(link.child),
             self.root(link.parent),
         ):
-            known = ", ".join(self.frames[:12]) or "none"
-            raise MissingTransformError(f'no transform joins "{source}" to "{target}". Known frames: {known}')
+            known = ", ".join(self.roots[:12]) or "none"
+            raise MissingTransformError(f'no transform joins "{source}" to "{target}". Root frames: {known}')
         in_odometry = link.at(stamp).compose(self._within_tree(source, link.child, stamp))
         return self._within_tree(link.parent, target, stamp, in_odometry)
 
