@@ -22,6 +22,12 @@ MAX_PATHS = 100_000  # in one CSV file
 MAX_PRIOR_ENTRIES = 100  # in any one list of a priors file
 MAX_COST_RATIO = 1000  # in one constraint
 MAX_QP_MOVES = 400_000  # state-action pairs over all routes in the quadratic program: 8 a cell
+MAX_QUEUED = 2_000  # demonstrations that wait for the trainer node's learner
+MAX_QUEUED_BYTES = 1_000_000_000  # of the ground round them
+MAX_KEPT = 10_000  # demonstrations in the trainer node's store
+MAX_KEPT_BYTES = 8_000_000_000  # of the store on disk
+MAX_DEMONSTRATION_BYTES = 512_000_000  # of the ground round one kept demonstration, before compression
+MAX_UNSAVED_BYTES = 256_000_000  # held in memory while the store's disk is full or read-only
 
 
 def require_within(what: str, amount: float, limit: float) -> None:
