@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
@@ -94,13 +95,21 @@ class PathQueue:
         transforms = self._transforms
         return self._ground.frames, len(transforms.links), transforms.odometry, self._ticks
 
+    def _placeable(self, due: float) -> float | None:
+        """The time as at which to combine grids of several frames: `due`, or else now."""
+        with suppress(MissingTransformError):
+            if due > -math.inf and self._ground.places(due):
+                return due
+        self._ground.places()
+        return None
+
     def _settle(self, waiting: _Waiting, give_up: bool) -> Outcome | None:
         reason, may_wait = NO_GRID, True
         if self._ground:
             try:
-                self._ground.places()
+                stamp = self._placeable(waiting.due)
                 points = waiting.path.in_frame(self._ground.frame, self._transforms)
-                return pair(waiting.name, points, self._ground, None)
+                return pair(waiting.name, points, self._ground, stamp)
             except MmpError as error:
                 reason, may_wait = str(error), self._ticks - waiting.tick < TRANSFORM_TICKS
         if may_wait and not give_up:

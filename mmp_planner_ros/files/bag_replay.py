@@ -84,9 +84,7 @@ class Replay(ExitStack):
             missing += survey.faults_of_poses(poses)
             if "map" not in self.intake.transforms.frames:
                 frames = ", ".join(self.intake.transforms.roots)
-                missing += [
-                    f'a map from --map lies in the frame "map", and the bag has only {frames} as a fixed frame'
-                ]
+                missing += [f'a map from --map lies in the frame "map", and the poses are in {frames}']
         if missing:
             return missing + survey.faults_of_grids(poses)
         reasons = (survey.faults_of_poses(poses) if poses else []) or commonest_reasons(survey.rejections)

@@ -12,7 +12,7 @@ from ..errors import MmpError
 from .geometry import Geometry, Pose, Window
 from .grid import ELEVATION, OCCUPANCY, Grid
 from .memory import GridMemory
-from .resample import block_at, block_round, lattice_offset, overlap, placed, relative
+from .resample import block_at, block_round, hull, lattice_offset, overlap, placed
 from .transforms import REWIND, Transforms
 
 NO_GRID = "no grid has come"
@@ -124,12 +124,7 @@ class Ground:
                 if (points := self._changed_by(topic, place)) is not None:
                     blocks += filter(None, [overlap(block_round(extent, points), whole)])
         self._served, self._touched = extent, {}
-        if not blocks:
-            return extent, None
-        rows, cols = (
-            slice(min(s.start for s in spans), max(s.stop for s in spans)) for spans in zip(*blocks)
-        )
-        return extent, relative((rows, cols), whole)
+        return extent, hull(blocks) if blocks else None
 
     @property
     def _leader(self) -> GridMemory:

@@ -13,7 +13,7 @@ from ..arrays import FloatArray
 from ..limits import MAX_REMEMBERED_BYTES, MAX_VALUES, require_within
 from .geometry import Geometry, Window
 from .grid import Grid
-from .resample import block_at, block_round, lattice_offset, overlap, relative, resample
+from .resample import block_at, block_round, hull, lattice_offset, overlap, relative, resample
 
 TILE = 128  # cells a side
 FORGET_AFTER = 250.0  # metres of travel since ground was last in view: by then odometry has drifted off it
@@ -21,6 +21,7 @@ FORGET_AFTER = 250.0  # metres of travel since ground was last in view: by then 
 
 @dataclass
 class _Tile:
+    cells: Window  # of the lattice: the block of this tile that has been in view
     layers: dict[str, FloatArray] = field(default_factory=dict)
     seen_at: float = 0.0  # metres of travel
 
@@ -65,15 +66,14 @@ class GridMemory:
         return True
 
     def bounds(self, near: FloatArray) -> FloatArray | None:
-        """Corners of the remembered ground between the points `near`, to within a tile, if any."""
+        """Corners of the remembered ground between the points `near`, if there is any."""
         wanted = block_round(self.lattice, near)
-        known = (
-            [_cells_of(key) for key in self._tiles] if self.rolls else [block_at((0, 0), self.lattice.shape)]
-        )
-        blocks = [block for tile in known if (block := overlap(tile, wanted))]
+        whole = [block_at((0, 0), self.lattice.shape)]
+        known = [tile.cells for tile in self._tiles.values()] or whole
+        blocks = [block for cells in known if (block := overlap(cells, wanted))]
         if not blocks:
             return None
-        rows, cols = ((min(s.start for s in spans), max(s.stop for s in spans)) for spans in zip(*blocks))
+        rows, cols = ((span.start, span.stop) for span in hull(blocks))
         return self.lattice.to_metres(np.array([(row, col) for row in rows for col in cols]) - 0.5)
 
     def read(self, geometry: Geometry) -> Grid:
@@ -114,8 +114,9 @@ class GridMemory:
             grid = resample(grid, self.lattice.crop(block))
         places = []
         for key, in_tile, in_block in _tiles_under(block):
-            tile = self._tiles.setdefault(key, _Tile())
-            tile.seen_at = self._travelled
+            cells = overlap(_cells_of(key), block) or block
+            tile = self._tiles.setdefault(key, _Tile(cells))
+            tile.cells, tile.seen_at = hull([tile.cells, cells]), self._travelled
             self._tiles.move_to_end(key)
             places.append((tile.layers, in_tile, in_block))
         for name, layer in grid.layers.items():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
@@ -32,6 +33,11 @@ def block_round(lattice: Geometry, points: FloatArray, step: int = 1) -> Window:
 def overlap(first: Window, second: Window) -> Window | None:
     rows, cols = (slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(first, second))
     return (rows, cols) if rows.start < rows.stop and cols.start < cols.stop else None
+
+
+def hull(blocks: Iterable[Window]) -> Window:
+    rows, cols = (slice(min(s.start for s in spans), max(s.stop for s in spans)) for spans in zip(*blocks))
+    return rows, cols
 
 
 def block_at(corner: tuple[int, int], shape: tuple[int, int]) -> Window:
