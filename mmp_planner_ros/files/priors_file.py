@@ -27,6 +27,7 @@ _WORDS = {"half": 0.5, "twice": 2.0} | {
     f"{word} times": float(ratio)
     for ratio, word in enumerate(("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"), 2)
 }
+_RATIO_LAST = re.compile(r"^([^*×]+?) ?[*×] ?([.,\d]+)$")
 _MULTIPLE = re.compile(
     rf"(?:(?P<word>{'|'.join(_WORDS)}) |(?P<ratio>[-+.\d][-+.,\de]*) ?(?:\* ?|× ?|x |times |(?<= )))?"
     r"(?:as much as |what )?(?P<name>.+?)(?: does| costs?)?",
@@ -58,7 +59,7 @@ def _constraint(node: yaml.Node, terrains: list[str]) -> Constraint:
     """From "grass >= 2 * road", "grass costs at least twice road" or "road costs at most half grass"."""
     text = " ".join(_text(node).split())
     parts = _COMPARISON.split(text.rstrip(".")) if len(text) < 200 else []
-    match = _MULTIPLE.fullmatch(parts[2]) if len(parts) == 3 else None
+    match = _MULTIPLE.fullmatch(_RATIO_LAST.sub(r"\2 * \1", parts[2])) if len(parts) == 3 else None
     if match is None:
         raise _error(
             node, f'write "grass costs at least twice road" or "grass >= 2 * road", not {quoted(text)}'
@@ -77,6 +78,8 @@ def _constraint(node: yaml.Node, terrains: list[str]) -> Constraint:
 def _terrain_name(node: yaml.Node, name: str, terrains: list[str]) -> str:
     """A terrain, in any letter case, or else one word that may be a layer's name."""
     known = name if name in terrains else {known.lower(): known for known in terrains}.get(name.lower())
+    if known is None and number(name) is not None:
+        raise _error(node, f"a constraint compares two terrains, and {name} is a number")
     if known is None and not re.fullmatch(r"[^\s*×]+", name):
         raise _error(
             node, f"{quoted(name)} is not among the terrains: {', '.join(terrains) or 'there are none'}"

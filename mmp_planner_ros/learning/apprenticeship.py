@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from ..arrays import IntArray
 from .example import Example
 from .grid_problem import allowed_weights, grid_problems
 from .matching import ITERATIONS, match_teacher
@@ -15,7 +16,7 @@ from .positivity import Basis
 from .priors import Priors
 from .problem import in_parallel, require
 
-CHEAPEST = 0.05  # the least that a cell may cost, as a share of what average ground does
+CHEAPEST = 0.1  # the least that a cell may cost, as a share of what average ground does
 
 
 def _fit(
@@ -28,7 +29,7 @@ def _fit(
     epsilon: float = 1e-3,
     iterations: int = ITERATIONS,
     positivity: str = "cells",
-    any_angle: bool = True,
+    any_angle: bool | None = None,
     workers: int | None = None,
 ) -> Model:
     """A robot needs one costmap and not a mix, so this gives the round whose routes had the lowest loss.
@@ -39,19 +40,32 @@ def _fit(
     basis = Basis.of(model, examples, positivity)
     with in_parallel(workers) as each:
         problems = grid_problems(examples, basis, any_angle, each)
-        weights = match_teacher(
+        # Priors may call for more contrast than is otherwise allowed.
+        start = allowed_weights(problems, basis, priors, each).project(basis.start)
+        share = min(CHEAPEST, FLOOR / float(2 * basis.average @ start))
+        result = match_teacher(
             problems,
-            allowed_weights(problems, basis, priors, each, share=CHEAPEST),
+            allowed_weights(problems, basis, priors, each, share),
             variant=variant,
             epsilon=epsilon * float(np.mean([problem.length for problem in problems])),
             iterations=iterations,
-            prior=basis.start,
+            prior=start,
             each=each,
             progress=progress,
-        ).best.weights
+        )
+    weights = min(reversed(result.rounds), key=lambda found: _loss(examples, found.policies)).weights
     # Only the direction was learned. At this scale no unseen ground is cheaper than the cheapest seen.
-    cheapest = min(problem.cheapest_cell(weights) @ weights for problem in problems)
+    cheapest = min(problem.lowest(weights) for problem in problems)
     return (priors or Priors()).project(basis.to_model(weights * FLOOR / cheapest))
+
+
+def _loss(examples: Sequence[Example], routes: Sequence[IntArray]) -> float:
+    """Metres from the teacher. The margin's loss levels off, so it cannot tell a near miss from a far one."""
+    total = 0.0
+    for example, cells in zip(examples, routes):
+        weight = 1 if example.extra_loss is None else 1 + example.extra_loss.flat[cells]
+        total += np.mean(weight * example.distance.flat[cells])
+    return total
 
 
 fit = partial(_fit, "max-margin")

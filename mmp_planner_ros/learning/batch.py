@@ -28,7 +28,7 @@ def fit(
     tolerance: float = TOLERANCE,
     iterations: int = ITERATIONS,
     positivity: str = "cells",
-    any_angle: bool = True,
+    any_angle: bool | None = None,
     workers: int | None = None,
 ) -> Model:
     """Refit `model`'s linear term, regularised towards what it is now. See `Objective` and `descend`."""

@@ -61,7 +61,7 @@ class Feasible:
         """The allowed weights nearest to `point`."""
         weights = self.nearest(point, Halfspaces.everywhere(len(point)))
         if weights is None:
-            raise MmpError("no weights meet all the constraints and keep every cost positive")
+            raise MmpError("no linear cost meets all the constraints and is positive everywhere")
         return weights
 
     def nearest(self, point: FloatArray, within: Halfspaces) -> FloatArray | None:

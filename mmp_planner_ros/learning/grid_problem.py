@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -18,7 +19,14 @@ from .priors import Priors
 from .problem import Each, Response, Tables
 
 MARGIN = 0.9 * FLOOR  # the largest loss: below the floor, so that loss-augmented costs stay positive
+WORST = 8  # windows whose cheapest cell is looked at in one round of the projection
 SHORTFALL = 1e-3  # the share of the floor by which a cell may miss it; the model's own floor makes that up
+
+
+class _Prices(NamedTuple):
+    linear: FloatArray  # infinite where blocked
+    cheapest: int  # a flat index
+    lowest: float
 
 
 class GridProblem:
@@ -31,24 +39,35 @@ class GridProblem:
         self._example, self._basis, self._any_angle = example, basis, any_angle
         costmap = basis.model.price(example.features)
         self._fixed = example.safety * (costmap.cost / basis.model.linear(example.features))
+        self._uniform, self._least_fixed = bool((self._fixed == 1).all()), float(self._fixed.min())
         self._blocked = np.flatnonzero(np.isinf(self._fixed))
         self._drift = costmap.drift
         self._loss = np.float32(margin) * example.loss
-        self._priced: tuple[FloatArray, FloatArray] | None = None
-        driven = example.teacher if any_angle else self._plan(example.safety * (1 + 100 * example.distance))
+        self._priced: tuple[bytes, _Prices] | None = None
+        driven = example.teacher
+        if not any_angle and not _keeps_to_neighbours(example.route):
+            cells_away = example.distance / example.features.geometry.resolution
+            driven = self._plan(example.safety * (1 + 25 * cells_away))
         self.teacher = self._tally(driven).counts
         self.length = float(driven.lengths.sum())
         self.moves = 8 * example.safety.size
 
     def respond(self, weights: FloatArray, *, augmented: bool = False) -> Response:
-        cost = np.maximum(self._linear(weights), np.float32(1e-9)) * self._fixed
+        linear, _, lowest = self._price(weights)
+        cost = linear if self._uniform else linear * self._fixed
         if augmented:
-            cost = np.maximum(cost - self._loss, np.float32(1e-3 * FLOOR))  # under a fixed factor below 1
+            cost = cost - self._loss
+        if lowest * self._least_fixed <= augmented * MARGIN:  # an earlier model's factor may be far below 1
+            cost = np.maximum(cost, np.float32(1e-6))
         return self._tally(self._plan(cost))
 
+    def lowest(self, weights: FloatArray) -> float:
+        """The least that the linear term comes to in any open cell."""
+        return self._price(weights).lowest
+
     def cheapest_cell(self, weights: FloatArray) -> FloatArray:
-        """The features of the open cell with the lowest linear term."""
-        cell = np.array([self._linear(weights).argmin()])
+        """The features of the cell where the linear term is `lowest`."""
+        cell = np.array([self._price(weights).cheapest])
         return self._basis.features(self._example.features.at(cell))[0]
 
     def tables(self) -> Tables:
@@ -77,12 +96,13 @@ class GridProblem:
             start=(np.arange(len(cells)) == start)[states].astype(float),
         )
 
-    def _linear(self, weights: FloatArray) -> FloatArray:
-        """Infinite where blocked. The last is kept, since positivity is checked just before each plan."""
-        if self._priced is None or not np.array_equal(self._priced[0], weights):
+    def _price(self, weights: FloatArray) -> _Prices:
+        """The last prices are kept, since positivity is checked just before each plan."""
+        if self._priced is None or self._priced[0] != weights.tobytes():
             linear = self._basis.to_model(weights).unfloored(self._example.features)
-            linear.flat[self._blocked] = np.inf
-            self._priced = weights.copy(), linear
+            linear.ravel()[self._blocked] = np.inf
+            cheapest = int(linear.argmin())
+            self._priced = weights.tobytes(), _Prices(linear, cheapest, linear.item(cheapest))
         return self._priced[1]
 
     def _plan(self, cost: FloatArray) -> Trace:
@@ -92,8 +112,8 @@ class GridProblem:
     def _tally(self, route: Trace) -> Response:
         effort = self._effort(route)
         paid = effort * self._fixed.flat[route.cells]
-        raw = np.append(self._basis.model.filled(self._example.features.at(route.cells)) @ paid, paid.sum())
-        return Response(raw @ self._basis.matrix, float(effort @ self._loss.flat[route.cells]), route.cells)
+        counts = self._basis.total(self._example.features.at(route.cells), paid)
+        return Response(counts, float(effort @ self._loss.flat[route.cells]), route.cells)
 
     def _effort(self, route: Trace) -> FloatArray:
         """Each piece's length, made longer against the drift and shorter with it."""
@@ -107,9 +127,14 @@ class GridProblem:
 
 
 def grid_problems(
-    examples: Sequence[Example], basis: Basis, any_angle: bool, each: Each
+    examples: Sequence[Example], basis: Basis, any_angle: bool | None, each: Each
 ) -> list[GridProblem]:
-    """One margin serves all, so that the extra loss of poor regions keeps its meaning between routes."""
+    """Unless `any_angle` says, rivals move as the teacher did: one that beat it by cutting its corners
+    would be blamed on the costs.
+    """
+    if any_angle is None:
+        any_angle = not all(_keeps_to_neighbours(example.route) for example in examples)
+    # One margin serves all, so that the extra loss of poor regions keeps its meaning between routes.
     margin = MARGIN / max(1.0, *each(lambda example: float(example.loss.max()), examples))
     return each(lambda example: GridProblem(example, basis, margin, any_angle), examples)
 
@@ -132,7 +157,7 @@ def allowed_weights(
 
     With a `share`, the floor is that share of what average ground costs, which makes the set a cone.
     """
-    average = basis.features(basis.model.scaling.mean[:, None])[0]
+    average = basis.average
 
     def floored(limits: Halfspaces) -> Halfspaces:
         if share is None:
@@ -140,15 +165,21 @@ def allowed_weights(
         return Halfspaces(limits.rows - np.outer(limits.bounds, average) * share / FLOOR, 0 * limits.bounds)
 
     def violated(weights: FloatArray) -> Halfspaces:
-        cells = np.unique(each(lambda problem: problem.cheapest_cell(weights), problems), axis=0)
-        broken = (
-            floored(Halfspaces(cells, np.full(len(cells), FLOOR * (1 - SHORTFALL)))).shortfall(weights) > 0
-        )
-        return floored(Halfspaces(cells[broken], np.full(broken.sum(), FLOOR)))
+        floor = FLOOR if share is None else share * average @ weights
+        lowest = np.array(each(lambda problem: problem.lowest(weights), problems))
+        broken = [problems[at] for at in np.argsort(lowest)[:WORST] if lowest[at] < floor * (1 - SHORTFALL)]
+        cells = np.reshape([problem.cheapest_cell(weights) for problem in broken], (-1, len(weights)))
+        return floored(Halfspaces(cells, np.full(len(cells), FLOOR)))
 
     # Average ground is no cell, but bounding it spares the first rounds of looking for the cheapest.
     known = known_constraints(basis, priors) & Halfspaces(average[None], np.array([FLOOR]))
     return Feasible(floored(known), violated if basis.signs is None else None)
+
+
+def _keeps_to_neighbours(route: FloatArray) -> bool:
+    """Whether a route runs between cell centres, only along rows, columns and diagonals."""
+    rows, cols = np.abs(np.diff(route.round(), axis=0)).T
+    return np.allclose(route, route.round(), rtol=0, atol=0.02) and not (rows * cols * (rows - cols)).any()
 
 
 def _moves(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray, FloatArray]:

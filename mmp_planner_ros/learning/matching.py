@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.optimize import brentq
 
 from ..arrays import FloatArray
 from .feasible import Feasible, Halfspaces, cone_coefficients
@@ -24,7 +25,6 @@ class Round:
     weights: FloatArray
     policies: list[Any]
     excess: FloatArray  # their feature expectations minus the teacher's
-    loss: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +47,6 @@ class Apprenticeship:
     def distance(self) -> float:
         """From the mix's feature expectations to the teacher's."""
         return float(np.linalg.norm(self.mix @ [found.excess for found in self.rounds]))
-
-    @property
-    def best(self) -> Round:
-        """The single round with the lowest loss; of equals, the latest."""
-        return min(reversed(self.rounds), key=lambda found: found.loss)
 
 
 def match_teacher(
@@ -98,8 +93,7 @@ def _play(problems: Sequence[Problem], weights: FloatArray, each: Each) -> Round
     lengths = np.array([problem.length for problem in problems])
     shares = lengths.mean() / lengths / len(lengths)  # a long route counts as much as a short one
     excess = shares @ [response.counts - problem.teacher for problem, response in zip(problems, responses)]
-    loss = float(shares @ [response.loss for response in responses])
-    return Round(weights, [response.policy for response in responses], excess, loss)
+    return Round(weights, [response.policy for response in responses], excess)
 
 
 class _MaxMargin:
@@ -124,18 +118,24 @@ class _Projection:
 
     def __init__(self, cone: Feasible) -> None:
         self._cone = cone
-        self._last: tuple[FloatArray, FloatArray] | None = None
+        self._mixed: FloatArray | None = None
 
     def __call__(self, excess: FloatArray) -> tuple[FloatArray, float]:
-        mixed = excess
-        if self._last is not None:
-            mixed, weights = self._last
-            line = mixed - excess
-            mixed = mixed - np.clip(weights @ line / (line @ line or 1), 0, 1) * line
-        weights = self._cone.project(mixed)
-        self._last = mixed, weights
+        self._mixed = excess if self._mixed is None else self._nearest_on(self._mixed, excess - self._mixed)
+        weights = self._cone.project(self._mixed)
         margin = float(np.linalg.norm(weights))
         return weights / (margin or 1), margin
+
+    def _nearest_on(self, origin: FloatArray, line: FloatArray) -> FloatArray:
+        """The point of a segment with the least margin. With no cone, the foot of the perpendicular."""
+        known = Feasible(self._cone.known)
+
+        def slope(share: float) -> float:
+            return float(known.project(origin + share * line) @ line)
+
+        if slope(0) >= 0:
+            return origin
+        return origin + line * (1 if slope(1) <= 0 else brentq(slope, 0, 1, rtol=1e-3))
 
 
 _VARIANTS: dict[str, type[_MaxMargin | _Projection]] = {"max-margin": _MaxMargin, "projection": _Projection}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -50,9 +51,21 @@ class Basis:
         start = np.concatenate([(model.weights * span).clip(0), (-model.weights * span).clip(0), [least]])
         return cls(model, matrix, start, Halfspaces(np.eye(len(start)), FLOOR * np.eye(len(start))[-1]))
 
+    @property
+    def average(self) -> FloatArray:
+        """The features of average ground."""
+        return self.features(self.model.scaling.mean[:, None])[0]
+
     def features(self, values: FloatArray) -> FloatArray:
         """Rows whose product with the weights is the linear term, from raw `values[feature, n]`."""
         return self.model.filled(values).T @ self.matrix[:-1] + self.matrix[-1]
+
+    def total(self, values: FloatArray, amounts: FloatArray) -> FloatArray:
+        """`amounts @ features(values)`, with less work."""
+        raw = values @ amounts
+        if math.isnan(raw.sum()):
+            raw = self.model.filled(values) @ amounts
+        return raw @ self.matrix[:-1] + amounts.sum() * self.matrix[-1]
 
     def to_model(self, weights: FloatArray) -> Model:
         raw = self.matrix @ weights

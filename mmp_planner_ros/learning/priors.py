@@ -120,7 +120,7 @@ class Priors:
         shortfall = limits.shortfall(np.append(model.weights, model.bias))
         change = Halfspaces(limits.rows @ basis.matrix @ whitened, shortfall).nearest(np.zeros(len(metric)))
         if change is None:
-            raise MmpError("the constraints cannot be met: the features barely tell their terrains apart")
+            raise MmpError("the constraints cannot be met: the features barely tell the terrains apart")
         return basis.to_model(basis.start + whitened @ change) if change.any() else model
 
     def report(self, model: Model) -> list[str]:
@@ -132,7 +132,7 @@ class Priors:
             for name, samples in self._samples(model).items()
         }
         return [
-            f"{rule.text}: {rule.dearer} costs {cost[rule.dearer] / cost[rule.cheaper]:.2f} times {rule.cheaper}"
+            f"{rule.text}: {rule.dearer} is {cost[rule.dearer] / cost[rule.cheaper]:.2f} × {rule.cheaper}"
             for rule in self.constraints
         ]
 

@@ -74,7 +74,22 @@ def in_parallel(workers: int | None = None) -> Iterator[Each]:
         workers = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     require(workers >= 1, "workers", workers, "at least 1")
     with ThreadPoolExecutor(workers) as pool:
-        yield in_turn if workers == 1 else lambda function, items: list(pool.map(function, items))
+
+        def each(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+            # One task a thread, not one an item: a caller woken for every result would compete for the GIL.
+            waiting, results = enumerate(items), {}
+
+            def work() -> None:
+                for at, item in waiting:
+                    results[at] = function(item)
+
+            others = [pool.submit(work) for _ in range(workers - 1)]
+            work()
+            for other in others:
+                other.result()
+            return [results[at] for at in range(len(items))]
+
+        yield each
 
 
 def require(holds: bool, option: str, value: object, allowed: str) -> None:
