@@ -29,6 +29,7 @@ def run(arguments: Namespace) -> None:
             results[str(source)] = evaluate(
                 model, sources.demonstrations([source], arguments, rejected, "evaluating")
             )
+    rejected += [verdict for result in results.values() for verdict in result.left_out]
     if arguments.report:
         from ..files.report.page import render_report  # only a report needs the template engine
 
@@ -91,7 +92,7 @@ def _remarks(results: dict[str, Evaluation], rejected: list[Verdict], verbose: b
         ]
     if rejected:
         lines += [
-            f"Left out {console.counted(len(rejected), 'piece')} of driving:",
+            f"Left out {console.counted(len(rejected), 'demonstration')}:",
             *sources.reasons(rejected, verbose),
         ]
     if not any(result.held_out for result in results.values()):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import FloatArray
-from ..demonstrations.demonstration import Demonstration
+from ..demonstrations.demonstration import Demonstration, Verdict
 from ..demonstrations.polyline import length, separation
 from ..errors import MmpError
 from ..features.inflation import INSCRIBED
@@ -68,6 +68,7 @@ class Evaluation:
 
     routes: list[RouteScore]
     worst: list[tuple[RouteScore, Grid]]  # with their ground, the worst first
+    left_out: list[Verdict]  # single points, which every planner would match
 
     @property
     def held_out(self) -> Errors | None:
@@ -88,18 +89,22 @@ def evaluate(model: Model, demonstrations: Iterable[Demonstration]) -> Evaluatio
     """Plan from each demonstration's first point to its last, and measure the gap between the two."""
     routes: list[RouteScore] = []
     worst: list[tuple[RouteScore, Grid]] = []
+    left_out: list[Verdict] = []
     grid = None
     for demonstration in demonstrations:
+        if not length(demonstration.points):
+            left_out.append(Verdict(demonstration.name, "rejected", "it has only one point"))
+            continue
         if demonstration.grid is not grid:
             grid = demonstration.grid
             planners = _planners(model.costmap(grid))
         routes.append(_score(demonstration, planners, held_out=not model.was_taught(demonstration.points)))
         worst = sorted([*worst, (routes[-1], grid)], key=lambda pair: badness(pair[0]), reverse=True)[:WORST]
     if not routes:
-        raise MmpError("there is no route to evaluate")
+        raise MmpError("there is no route of two or more points to evaluate")
     if all(route.failure for route in routes):
         raise MmpError(f"no route could be planned; for {routes[0].name}: {routes[0].failure}")
-    return Evaluation(routes, worst)
+    return Evaluation(routes, worst, left_out)
 
 
 def overall(evaluations: Iterable[Evaluation], held_out: bool) -> Summary:

@@ -83,8 +83,8 @@ def _records(text: TextIO, columns: tuple[str, ...]) -> Iterator[tuple[int, str,
                 continue
             if len(row) <= max(places) or "".join(row[len(header) :]).strip():
                 hint = "; decimal commas need semicolons between columns" if len(row) > len(header) else ""
-                raise MmpError(f"it has {len(row)} values, and the header has {len(header)}{hint}")
-            name, *cells = (row[place].strip() for place in places)
+                raise MmpError(f"the header has {len(header)} columns, and this row {len(row)}{hint}")
+            name, *cells = (" ".join(row[place].split()) for place in places)
             if not name:
                 raise MmpError("path_id is empty")
             yield header_line + rows.line_num, name, list(map(numbers.read, columns[1:], cells))

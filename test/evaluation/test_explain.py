@@ -1,0 +1,53 @@
+import math
+
+import numpy as np
+import pytest
+
+from mmp_planner_ros import Grid, train
+from mmp_planner_ros.evaluation.explain import explain
+from mmp_planner_ros.generated.planted import planted_world
+from mmp_planner_ros.grids import Pose
+from mmp_planner_ros.learning.grades import grades
+
+WORLD = planted_world(3, (64, 80), origin=Pose(5, -3, 0.7), layers=3)
+
+
+@pytest.fixture(scope="module", params=["online", None])
+def model(request):
+    return train(WORLD.demonstrations(16), request.param)
+
+
+def test_the_factors_multiply_to_the_cost_that_the_planner_sees(model):
+    features = model.recipe.apply(WORLD.grid)
+    costmap = model.price(features)
+    for point in WORLD.pairs(10)[:, 0]:
+        found = explain(model, features, point)
+        assert found.ratio == pytest.approx(
+            costmap.cost[features.geometry.index(point)] / costmap.neutral, rel=1e-3
+        )
+        assert math.prod(term.factor for term in found.terms) == pytest.approx(found.ratio, rel=1e-3)
+
+
+def test_mud_is_named_where_there_is_only_mud_and_more_than_was_ever_taught_is_flagged(model):
+    layers = WORLD.grid.layers
+    cell = np.unravel_index(
+        np.argmax(layers["mud"] / 0.002 - layers["vibration"] / 900), WORLD.true_cost.shape
+    )
+    point = WORLD.grid.geometry.to_metres(cell)
+    found = explain(model, model.recipe.apply(WORLD.grid), point)
+    assert (found.terms[0].name, found.terms[0].value, found.unfamiliar) == (
+        "mud",
+        layers["mud"][cell],
+        False,
+    )
+    assert found.terms[0].factor > 1
+    flooded = Grid(WORLD.grid.geometry, {**layers, "mud": 3 * layers["mud"]})
+    assert explain(model, model.recipe.apply(flooded), point).unfamiliar
+
+
+def test_grades_rise_with_cost_from_1_to_98(model):
+    costmap = model.costmap(WORLD.grid)
+    expected = 1 + 97 * np.clip(
+        np.log(costmap.cost / costmap.cheap) / math.log(costmap.dear / costmap.cheap), 0, 1
+    )
+    assert np.abs(grades(costmap) - expected).max() < 0.51
