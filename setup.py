@@ -19,7 +19,7 @@ setup(
             depends=files("include/mmp_planner_ros/*.hpp", "src/core/*.hpp"),
             include_dirs=["include"],
             cxx_std=17,
-            # These let loops vectorise and change no result. -ffast-math would lose infinity, which means blocked.
+            # These let loops vectorise. -ffast-math would lose infinity, which means blocked.
             extra_compile_args=["-O3", "-fno-math-errno", "-fno-trapping-math"],
         )
     ]

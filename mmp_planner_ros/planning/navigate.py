@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
+from ..errors import MmpError
 from ..grids.geometry import Geometry, Pose
 from .search import Cancel, as_array, as_point
 
@@ -42,11 +43,7 @@ class Navigator:
             as_array("cost", cost, np.float32, shape),
             None if drift is None else as_array("drift", drift, np.float32, (*shape, 2)),
         )
-        nav2 = (
-            np.zeros(shape, np.uint8)
-            if nav2_cost is None
-            else as_array("nav2_cost", nav2_cost, np.uint8, shape)
-        )
+        nav2 = np.zeros(shape, np.uint8) if nav2_cost is None else _as_nav2_cost(nav2_cost, shape)
         self._navigator = _core.Navigator(learned, geometry, nav2, Pose(), tolerance, allow_unknown)
 
     def route(self, start: ArrayLike, goal: ArrayLike, cancel: Cancel | None = None) -> NDArray[np.float64]:
@@ -57,3 +54,12 @@ class Navigator:
         """
         is_set = None if cancel is None else cancel.is_set
         return self._navigator.route(as_point("start", start), as_point("goal", goal), is_set)
+
+
+def _as_nav2_cost(values: ArrayLike, shape: tuple[int, int]) -> NDArray[np.uint8]:
+    """`values` as bytes. A plain cast would wrap 256, or infinity, round to free ground."""
+    if getattr(values, "dtype", None) != np.uint8:
+        values = as_array("nav2_cost", values, np.float32, shape)
+        if not ((values >= 0) & (values <= 255)).all():
+            raise MmpError("nav2_cost must hold Nav2's costs, from 0 to 255")
+    return as_array("nav2_cost", values, np.uint8, shape)

@@ -74,7 +74,7 @@ def plan(
 
 
 def trace(points: ArrayLike, shape: tuple[int, ...]) -> Trace:
-    """Cut the route through `points` (row, col) at the cell borders of a grid; what is outside is left out."""
+    """Cut the route through `points` (row, col) at a grid's cell borders; what is outside is left out."""
     return Trace(*_core.trace(as_array("points", points, np.float64, ("n", 2)), shape[0], shape[1]))
 
 

@@ -161,7 +161,7 @@ std::vector<Pose> Navigator::poses(const Polyline& route, double goal_yaw, doubl
     const Point point = route[next] + short_by * (route[next - 1] - route[next]);
     if (next > first_passed && blocked(points.back(), point)) {
       for (std::size_t i = first_passed; i < next; ++i) {
-        if (norm(route[i] - points.back()) > 1e-6 * spacing) points.push_back(route[i]);
+        if (norm(route[i] - points.back()) > 1e-6 * geometry_.resolution) points.push_back(route[i]);
       }
     }
     points.push_back(point);

@@ -42,21 +42,24 @@ bool bound_is_useless(const Query& query) {
 Route plan(const CostGrid& grid, Point start, Point goal, const Cancel& cancel) {
   const Query query = checked_query(grid, start, goal, cancel);
   Route best = {{}, kBlocked};
-  const auto consider = [&](Polyline found) {
-    if (found.empty()) return;
-    found.insert(found.begin(), start);
-    found.push_back(goal);
-    Route route = refine(grid, std::move(found));
+  const auto consider = [&](Polyline via) {
+    via.insert(via.begin(), start);
+    via.push_back(goal);
+    Route route = refine(grid, std::move(via));
     if (route.cost < best.cost) best = std::move(route);
+  };
+  const auto consider_if_found = [&](Polyline found) {
+    if (!found.empty()) consider(std::move(found));
   };
 
   if (bound_is_useless(query)) {
-    consider(search_from_both_ends(query));
+    consider_if_found(search_from_both_ends(query));
   } else if (const LowerBound bound(query); bound.connected()) {
-    consider(search_blocks(query, bound));
+    consider_if_found(search_blocks(query, bound));
     // Usually this finds nothing, and so proves that the first route is good enough.
-    consider(search_cells(query, bound, best.cost / kAllowance));
+    consider_if_found(search_cells(query, bound, best.cost / kAllowance));
   }
+  if (price(grid, start, goal) < best.cost) consider({});  // a line of sight that no lattice could follow
   if (best.points.empty()) fail_to_connect();
   return best;
 }

@@ -1,5 +1,8 @@
 #include "survey.hpp"
 
+#include <algorithm>
+#include <vector>
+
 #include "pool.hpp"
 
 namespace mmp {

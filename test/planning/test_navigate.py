@@ -181,7 +181,7 @@ def test_start_and_goal_in_one_cell(goal):
     assert np.isfinite(poses).all()
 
 
-@pytest.mark.parametrize("spacing", [0.05, 0.1, 0.7])
+@pytest.mark.parametrize("spacing", [0.05, 0.1, 0.7, np.inf])
 def test_poses_cut_no_blocked_corner(spacing):
     for seed in range(10):
         rubble = (np.random.default_rng(seed).random(YARD.shape) < 0.1) & (np.abs(X - 5) < 4)
@@ -215,6 +215,8 @@ def test_a_malformed_costmap_is_refused(change, message):
 def test_malformed_rules_are_refused():
     with pytest.raises(MmpError, match="tolerance"):
         Navigator(YARD, ONES, tolerance=np.nan)
+    with pytest.raises(MmpError, match="0 to 255"):
+        Navigator(YARD, ONES, ONES * np.inf)
     with pytest.raises(MmpError, match="origin"):
         plugin(frame=(np.nan, 0, 0))
     with pytest.raises(MmpError, match="spacing"):

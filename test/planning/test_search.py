@@ -1,6 +1,7 @@
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -79,7 +80,7 @@ def scipy_optimum(cost, start, goal, drift=None):
 def touches_blocked(cost, points):
     """Whether the route meets the closed square of any blocked cell, by separating axes."""
     blocked = np.argwhere(np.isinf(cost))
-    for a, b in zip(points, points[1:]):
+    for a, b in pairwise(points):
         near = blocked[
             ((blocked >= np.minimum(a, b) - 0.5) & (blocked <= np.maximum(a, b) + 0.5)).all(axis=1)
         ]
@@ -138,6 +139,16 @@ def test_uniform_ground_gives_a_straight_line_between_the_points_asked_for(size)
         route = plan(cost, start, goal)
         assert route.points.tolist() == [start.tolist(), goal.tolist()]
         assert route.cost == pytest.approx(2 * np.linalg.norm(goal - start))
+
+
+def test_a_clear_line_of_sight_is_taken_however_narrow():
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        start, goal = rng.uniform(0, 50, 2), rng.uniform(200, 399, 2)
+        line = np.zeros((400, 400), bool)
+        line.flat[trace([start, goal], line.shape).cells] = True
+        rubble = (rng.random(line.shape) < 0.01) & ~ndimage.binary_dilation(line)
+        assert len(plan(np.where(rubble, np.inf, 1), start, goal).points) == 2
 
 
 @pytest.mark.parametrize("radius", [40, 150, 500])
