@@ -25,7 +25,7 @@ from mmp_planner_ros.grids.ground import Ground
 from mmp_planner_ros.grids.transforms import Transforms
 
 WINDOW = (200, 200)
-MMP = (sys.executable, "-c", "import sys; from mmp_planner_ros.cli import main; sys.exit(main())")
+MMP = (sys.executable, "-m", "mmp_planner_ros")
 
 
 def training(world: World, minutes: float, seed: int) -> Row:

@@ -60,7 +60,7 @@ def _grid_map(message: Any) -> _Decoded:
     for name, array in zip(names, message.data):
         layer = _unrolled(_ring_buffer(array, geometry.shape, name), start)
         layers |= _unpacked(layer) if name.lower() in PACKED_COLOUR else {name: _without_infinities(layer)}
-    # A map that moves may clear only its basic layers, and leave the others holding ground from its far side.
+    # In grid_map a cell is valid only if all its basic layers are; its other layers may hold stale values.
     if basic := [layers[name] for name in message.basic_layers if name in layers]:
         invalid = np.logical_or.reduce([np.isnan(layer) for layer in basic])
         for layer in layers.values() if invalid.any() else ():

@@ -40,7 +40,7 @@ class Drive:
     @property
     def follows_tf(self) -> bool:
         """Whether TF has the robot moving in the same tree as the grid."""
-        transforms, mover = self._transforms, self._transforms.mover()
+        transforms, mover = self._transforms, self._transforms.mover
         if not (mover and self._ground) or (self._prefer_odometry and transforms.odometry):
             return False
         return transforms.root(mover.child) == transforms.root(self._ground.frame)
@@ -86,7 +86,7 @@ class Drive:
     def _next_pose(self) -> tuple[float, bool]:
         """Its stamp, and whether it is odometry's."""
         transforms, after = self._transforms, self._at + POSE_PERIOD
-        mover, odometry = transforms.mover(), transforms.odometry
+        mover, odometry = transforms.mover, transforms.odometry
         by_tf = mover.next_stamp(after) if mover else math.inf
         if odometry is None:
             return by_tf, False

@@ -139,7 +139,7 @@ class Intake:
     # Time
 
     def _pose_links(self) -> list[Link]:
-        return [link for link in (self.transforms.mover(), self.transforms.odometry) if link]
+        return [link for link in (self.transforms.mover, self.transforms.odometry) if link]
 
     @property
     def _now(self) -> float:

@@ -142,7 +142,9 @@ class Bag(ExitStack):
             raise MmpError(f"{self.path}: no such file or folder")
         files = bag_files(self.path)
         if not files:
-            raise MmpError(f"{self.path}: the folder holds no .mcap, .db3 or .bag file")
+            inside = [entry for entry in sorted(self.path.iterdir()) if _looks_like_a_source(entry)]
+            hint = f"; did you mean {inside[-1]}?" if inside else ""
+            raise MmpError(f"{self.path}: the folder holds no .mcap, .db3 or .bag file{hint}")
         self._note_missing(files)
         parts, faults = [], []
         for file in files:
@@ -192,3 +194,7 @@ class Bag(ExitStack):
                     for name in (Path(name).name for name in listed["relative_file_paths"]):
                         if name.removesuffix(".zstd") not in have:
                             self._damage[name] = "is missing, and its part of the recording with it"
+
+
+def _looks_like_a_source(path: Path) -> bool:
+    return path.name == "scene.yaml" or (path / "metadata.yaml").is_file()

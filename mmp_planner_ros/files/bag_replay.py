@@ -55,7 +55,7 @@ class Replay(ExitStack):
     @property
     def poses(self) -> Track | None:
         """The motion that the robot is followed by."""
-        mover, survey = self.intake.transforms.mover(), self.survey
+        mover, survey = self.intake.transforms.mover, self.survey
         if mover and (self.intake.follows_tf or not survey.odometry.messages or not self.intake.ground):
             return survey.frames[mover.child]
         return survey.odometry if survey.odometry.messages else None

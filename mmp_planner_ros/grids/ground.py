@@ -62,7 +62,7 @@ class Ground:
         grid = self._anchored(grid, stamp)
         memory = self._memories.get(topic)
         rewound = self.rolls(topic) and 0 < stamp < self._stamps[topic] - REWIND
-        self._stamps[topic] = stamp
+        self._stamps[topic] = stamp or self._stamps.get(topic, 0.0)  # 0 is no stamp at all
         if memory is None or rewound or not memory.continues(grid):
             self._memories[topic] = GridMemory(grid)
             self._memories[topic].constant = memory is None

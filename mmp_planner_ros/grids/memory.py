@@ -16,6 +16,7 @@ from .grid import Grid
 from .resample import block_at, block_round, hull, lattice_offset, overlap, relative, resample
 
 TILE = 128  # cells a side
+UNDER_WAY = 1.0  # metres of travel, after which a grid that changes its size is still a rolling window
 FORGET_AFTER = 250.0  # metres of travel since ground was last in view: by then odometry has drifted off it
 
 
@@ -49,7 +50,7 @@ class GridMemory:
         """Whether `grid` is a later view of this ground, and not a new map, as SLAM draws when it grows."""
         old, new = self.newest.geometry, grid.geometry
         alike = grid.frame == self.newest.frame and new.resolution == old.resolution
-        return alike and (self.rolls or new.shape == old.shape)
+        return alike and (new.shape == old.shape or self._travelled > UNDER_WAY)
 
     def add(self, grid: Grid) -> bool:
         """Take in a grid that `continues` this memory. False if it changes nothing."""

@@ -93,12 +93,8 @@ class Transforms:
         self.links: dict[str, Link] = {}  # by child
         self.odometry: Link | None = None
         self._chosen_base = (base_frame or "").lstrip("/")
-        self._named_base = ""
-
-    @property
-    def base(self) -> str:
-        """The robot's own frame; empty while it is unknown."""
-        return self._chosen_base or self._named_base or (self.odometry.child if self.odometry else "")
+        self.base = self._chosen_base  # the robot's own frame; empty while it is unknown
+        self.mover: Link | None = None  # the link of TF that carries the robot: odom → base, as a rule
 
     @property
     def frames(self) -> list[str]:
@@ -120,19 +116,21 @@ class Transforms:
                 raise MmpError(f'the transform from "{parent}" to "{child}" would make a loop of frames')
             require_within("frames", len(self.links) + (link is None), MAX_FRAMES)
             link = self.links[child] = Link(parent, child, static)
-            self._named_base = _likeliest_base(self.links)
+            self._find_robot()
         link.add(stamp, place)
 
     def add_odometry(self, transform: Transform) -> None:
         parent, child, stamp, place = transform
         if self.odometry is None or (self.odometry.parent, self.odometry.child) != (parent, child):
             self.odometry = Link(parent, child, static=False)
+            self._find_robot()
         self.odometry.add(stamp, place)
 
     def forget_motion(self) -> None:
         """Keep only static transforms, which are published once."""
         self.links = {child: link for child, link in self.links.items() if link.static}
         self.odometry = None
+        self._find_robot()
 
     def chain(self, frame: str) -> list[Link]:
         """The links from `frame` up to the root of its tree."""
@@ -146,15 +144,9 @@ class Transforms:
         chain = self.chain(frame)
         return chain[-1].parent if chain else frame
 
-    def mover(self) -> Link | None:
-        """The link of TF that carries the robot: odom → base, as a rule."""
-        moving = (link for link in self.chain(self.base) if not link.static)
-        # A legged or sprung robot also moves its base over its own footprint.
-        return next((link for link in moving if not _plain_name(link.parent).startswith("base")), None)
-
     def anchor(self, frame: str) -> str:
         """`frame` if it stands still in the world; if it rides on the robot, the frame the robot moves in."""
-        mover = self.mover()
+        mover = self.mover
         if mover and mover in self.chain(frame):
             return mover.parent
         if not mover and self.odometry and self.root(frame) == self.root(self.odometry.child):
@@ -186,6 +178,13 @@ class Transforms:
         """(n, 2) or (n, 3) points of frame `source`, as (n, 2) in `target`."""
         x, y, *z = np.asarray(points, dtype=float).T
         return np.column_stack(self.lookup(source, target, stamp).apply(x, y, z[0] if z else 0.0)[:2])
+
+    def _find_robot(self) -> None:
+        by_odometry = self.odometry.child if self.odometry else ""
+        self.base = self._chosen_base or _likeliest_base(self.links) or by_odometry
+        moving = (link for link in self.chain(self.base) if not link.static)
+        # A legged or sprung robot also moves its base over its own footprint.
+        self.mover = next((link for link in moving if not _plain_name(link.parent).startswith("base")), None)
 
     def _within_tree(self, source: str, target: str, stamp: float, moving: Rigid | None = None) -> Rigid:
         up, down = self.chain(source), self.chain(target)

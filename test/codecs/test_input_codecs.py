@@ -190,7 +190,7 @@ def test_any_values_in_the_fields_decode_to_finite_numbers_or_are_refused(kind, 
 
 
 def test_planners_outputs_are_told_from_perception():
-    outputs = "/global_costmap/costmap /a/local_costmap/obstacle_layer /mmp/grid /a/mmp/feature /keepout_filter_mask"
+    outputs = "/global_costmap/costmap /a/local_costmap/voxels /mmp/grid /a/mmp/feature /keepout_filter_mask"
     inputs = "/map /a/map /map_server/map /octomap_server/projected_map /elevation_mapping/elevation_map"
     assert all(map(is_planner_output, outputs.split()))
     assert not any(map(is_planner_output, inputs.split()))

@@ -17,7 +17,7 @@ MAP = Grid(Geometry((40, 400), 0.25, Pose(-10, -5)), {"occupancy": np.zeros((40,
 
 
 def drive(seconds, start=0.0, drift=0.0, x=0.0):
-    """(stamp, topic, call) of a robot going along x at 1 m/s. Each grid holds the time at which it was seen."""
+    """(stamp, topic, call) of a robot going along x at 1 m/s. Each grid's cells hold its stamp."""
     for tick in range(round(10 * seconds) + 1):
         stamp, place = start + tick / 10, Rigid(x + tick / 10)
         robot = Transform("odom", "base_link", stamp, place)

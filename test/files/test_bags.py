@@ -340,7 +340,13 @@ def test_a_malformed_message_is_skipped_and_counted(bag):
 def test_what_is_no_bag_is_said_to_be_none(tmp_path):
     (tmp_path / "notes.bag").write_text("shopping")
     (tmp_path / "empty").mkdir()
-    for name, cause in [("notes.bag", "not an MCAP"), ("empty", "holds no"), ("absent.mcap", "no such file")]:
+    (tmp_path / "empty" / "scene.yaml").touch()
+    causes = {
+        "notes.bag": "not an MCAP",
+        "empty": "holds no .*mean .*scene.yaml",
+        "absent.mcap": "no such file",
+    }
+    for name, cause in causes.items():
         with pytest.raises(MmpError, match=f"{name}: .*{cause}"):
             read(tmp_path / name)
 
@@ -359,7 +365,7 @@ def test_rival_topics_are_named_with_the_option_that_picks_one(bag):
     grids = bag(rolling(), renamed("/raw", only("/grid_map", rolling())))
     with pytest.raises(MmpError, match=r"/grid_map and /raw/grid_map .* --grid"):
         read(grids)
-    with pytest.raises(MmpError, match="no grid topic /gridmap. The bag has: /grid_map, /raw/grid_map"):
+    with pytest.raises(MmpError, match=r"no grid topic /gridmap\. The bag has: /grid_map, /raw/grid_map"):
         read(grids, options=BagOptions(grids=("/gridmap",)))
     assert metres(read(grids, options=BagOptions(grids=("raw/grid_map",)))[0]) == 36
     poses = bag(floor(), odometry("/wheels"), odometry("/fused", y=1), name="poses")

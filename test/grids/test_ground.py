@@ -80,6 +80,7 @@ def test_a_fixed_map_is_served_as_it_is_and_replaced_whole():
     ground.add("/map", window(0, 0, layer="occupancy"), 5)
     assert ground.changes() == (extent, None)
     assert ground.around(np.array([(1.0, 1.0)]), 0.5) is first
+    ground.add("/map", window(0.013, 0, layer="occupancy"), 7)  # a loop closure nudges the origin
     grown = window(-1.03, 0, shape=(40, 80), layer="occupancy")
     ground.add("/map", grown, 10)
     assert ground.read(ground.changes()[0]) is grown
