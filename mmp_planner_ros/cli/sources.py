@@ -36,17 +36,17 @@ def demonstrations(
     require_present(sources)
     for source in sources:
         prefix = f"{source}: " if len(sources) > 1 else ""
+        rejected: list[Verdict] = []
         for demonstration in read_demonstrations(
             source,
             paths=arguments.paths,
             map=arguments.map,
             options=bag_options(arguments),
-            on_verdict=lambda verdict, prefix=prefix: verdicts.append(
-                replace(verdict, name=prefix + verdict.name)
-            ),
+            on_verdict=rejected.append,
             progress=console.Progress(f"{doing} {source}"),
         ):
             yield replace(demonstration, name=prefix + demonstration.name)
+        verdicts += [replace(verdict, name=prefix + verdict.name) for verdict in rejected]
 
 
 def tally(verdicts: Sequence[Verdict]) -> str:

@@ -41,7 +41,7 @@ def explain(model: Model, features: Features, point: ArrayLike) -> Explanation:
         raise MmpError(
             f"the spot is off the grid, which spans x {left:g} to {right:g} and y {bottom:g} to {top:g}"
         )
-    cell = features.crop(geometry.window([point]))
+    cell = features.crop(geometry.window(point))
     costmap = model.price(cell)
     values = dict(zip(cell.names, cell.values[:, 0, 0].tolist()))
     usual = dict(zip(cell.names, model.scaling.mean.tolist()))

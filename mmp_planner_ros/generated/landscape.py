@@ -117,12 +117,12 @@ def _paint(random: np.random.Generator, layout: _Layout) -> FloatArray:
         return np.clip(0.5 - distance / softness, 0, 1)
 
     dry = 0.45 + 0.2 * _field(random, shape, 14) + 0.08 * _field(random, shape, 3)
-    image = _mix((108, 148, 76), (158, 174, 98), dry) * grain(0.5, 0.022)
+    image: FloatArray = _mix((108, 148, 76), (158, 174, 98), dry) * grain(0.5, 0.022)
     image = _mix(image, (196, 186, 144), 0.8 * inside(layout.to_water - 0.7, 1.2))
     water = _mix((104, 158, 164), (42, 92, 128), -layout.to_water / 3.5) * grain(1.0, 0.012)
     image = _mix(image, water, inside(layout.to_water))
     image = _mix(image, (140, 134, 96), 0.6 * inside(layout.to_road - ROAD_HALF_WIDTH - 0.3, 0.6))
-    road = np.float32((204, 196, 180)) * grain(4.0, 0.018) * grain(0.25, 0.012)
+    road = np.array((204, 196, 180)) * grain(4.0, 0.018) * grain(0.25, 0.012)
     image = _mix(image, road, inside(layout.to_road - ROAD_HALF_WIDTH))
 
     canopy = (layout.crowns > 0).astype(np.float32)
@@ -139,4 +139,4 @@ def _mix(
     under: FloatArray | tuple[int, ...], over: FloatArray | tuple[int, ...], share: np.ndarray
 ) -> FloatArray:
     weight = np.clip(share, 0, 1)[..., None]
-    return np.asarray(np.float32(under) * (1 - weight) + np.float32(over) * weight, np.float32)
+    return np.asarray(np.multiply(under, 1 - weight) + np.multiply(over, weight), np.float32)

@@ -69,7 +69,8 @@ def families(surveys: Sequence[Survey]) -> dict[str, list[str]]:
 
 
 def summed(each: Survey, terms: Sequence[str]) -> FloatArray:
-    return sum((each.shares.get(name, 0) for name in terms), np.zeros(each.sampled_open.shape, np.float32))
+    shares = (each.shares[name] for name in terms if name in each.shares)
+    return sum(shares, np.zeros(each.sampled_open.shape, np.float32))
 
 
 def effect(surveys: Sequence[Survey], name: str, terms: Sequence[str]) -> Effect:
