@@ -75,10 +75,14 @@ def install_libraries() -> None:
 
 def mend_include_paths() -> None:
     """The wheels' CMake files name the Python and NumPy headers of the machine that built them."""
-    headers = ask("import numpy, sysconfig; print(sysconfig.get_path('include'), numpy.get_include(), sep=';')")
+    headers = ask(
+        "import numpy, sysconfig; print(sysconfig.get_path('include'), numpy.get_include(), sep=';')"
+    )
     key = "  INTERFACE_INCLUDE_DIRECTORIES "
     for file in VENV.glob("share/*/cmake/*rosidl_generator_pyExport.cmake"):
-        lines = [f'{key}"{headers}"' if line.startswith(key) else line for line in file.read_text().split("\n")]
+        lines = [
+            f'{key}"{headers}"' if line.startswith(key) else line for line in file.read_text().split("\n")
+        ]
         file.write_text("\n".join(lines))
 
 
@@ -133,10 +137,19 @@ def fingerprint(*patterns: str) -> str:
 
 def main() -> None:
     libraries = ["pyproject.toml", "scripts/environment.py", "scripts/jazzy-wheels.txt"]
-    sources = ["CMakeLists.txt", "*.xml", "cmake/*", "config/*", "include/**/*", "launch/*.*", "msg/*", "srv/*"]
+    sources = [
+        "CMakeLists.txt",
+        "*.xml",
+        "cmake/*",
+        "config/*",
+        "include/**/*",
+        "launch/*.*",
+        "msg/*",
+        "srv/*",
+    ]
     steps = [
         (install_libraries, libraries, "Installing libraries"),
-        (build, [*libraries, *sources, "src/**/*", "scripts/absent/**/*"], "Building"),
+        (build, [*libraries, *sources, "src/**/*", "scripts/**/*"], "Building"),
     ]
     HOME.mkdir(parents=True, exist_ok=True)
     write_activate()

@@ -1,0 +1,38 @@
+"""`make demo`: teach the two nodes over DDS, and watch the error fall on routes that they were not taught."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ..errors import MmpError
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m mmp_planner_ros.demo", description=__doc__)
+    parser.add_argument("scene", nargs="?", type=Path, help="by default, a generated landscape")
+    parser.add_argument("--picture", type=Path, default=Path("demo.png"))
+    arguments = parser.parse_args()
+    try:
+        from .lesson import Lesson, teach
+        from .picture import draw
+
+        lesson = Lesson.of_scene(arguments.scene) if arguments.scene else Lesson.generated()
+        with TemporaryDirectory(prefix="mmp-demo-") as folder:
+            before, after = teach(lesson, Path(folder))
+        draw(lesson, before, after, arguments.picture)
+    except ModuleNotFoundError as error:
+        print(f"the demo needs ROS 2 and this package's messages: {error}", file=sys.stderr)
+        return 1
+    except MmpError as error:
+        print(error, file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    print(f"\nBefore and after: {arguments.picture}")
+    return 0
+
+
+raise SystemExit(main())

@@ -1,0 +1,206 @@
+"""The nodes as processes and a client to talk to them, for the demo, the tests and the benchmarks."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, TypeVar
+
+import rclpy
+import yaml
+from ament_index_python import get_package_prefix
+from diagnostic_msgs.msg import DiagnosticArray
+from nav_msgs.msg import Path as PathMessage
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import QoSProfile
+from rclpy.signals import SignalHandlerOptions
+from std_msgs.msg import Header, String
+from std_srvs.srv import Trigger
+
+from mmp_planner_ros.msg import FeatureGrid, LearnedCostmap, Report
+
+from ..arrays import FloatArray
+from ..errors import MmpError
+from ..files.model_file import model_from_json
+from ..grids import Grid
+from ..learning.model import Model
+from ..limits import MAX_QUEUED
+from ..nodes.managed import LATCHED
+from ..nodes.messages import encode_features, encode_path
+
+PATIENCE = 120.0  # seconds; only a failure waits this long
+QUEUED = QoSProfile(depth=MAX_QUEUED)
+
+T = TypeVar("T")
+
+
+def keep_to_this_machine() -> None:
+    """Make ROS, here and in every child, talk on loopback only, and in a domain that is unlikely to be in use."""
+    for name in "ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY":
+        os.environ.pop(name, None)
+    if os.environ.get("ROS_DISTRO") == "humble":
+        os.environ["ROS_LOCALHOST_ONLY"] = "1"
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    os.environ["ROS_DOMAIN_ID"] = str(1 + secrets.randbelow(100))
+
+
+class Process(subprocess.Popen[bytes]):
+    """One of the package's executables, with its output in a file."""
+
+    def __init__(self, executable: str, arguments: list[str], log: Path) -> None:
+        self.name, self._log, self.may_end = executable, log, False
+        program = Path(get_package_prefix("mmp_planner_ros"), "lib", "mmp_planner_ros", executable)
+        with log.open("w") as file:
+            super().__init__([sys.executable, program, *arguments], stdout=file, stderr=subprocess.STDOUT)
+
+    @property
+    def output(self) -> str:
+        return self._log.read_text()
+
+    def stop(self, how: int = signal.SIGINT) -> int:
+        """Its exit status."""
+        self.may_end = True
+        self.send_signal(how)
+        try:
+            return self.wait(PATIENCE)
+        finally:
+            self.kill()
+
+
+class Session(ExitStack):
+    """Use it in a `with` block. It has a namespace of its own, and keeps all files in `folder`.
+
+    Messages arrive only during `wait`. `models` and `costmaps` keep just the newest.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        keep_to_this_machine()
+        self.folder, self.namespace = folder, f"/robot_{secrets.token_hex(4)}"
+        os.environ["ROS_LOG_DIR"] = str(folder)
+        context = rclpy.Context()
+        rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
+        self.callback(context.shutdown)
+        self.node = rclpy.create_node("operator", namespace=self.namespace, context=context)
+        self.callback(self.node.destroy_node)
+        self._executor = SingleThreadedExecutor(context=context)
+        self.callback(self._executor.shutdown)
+        self._executor.add_node(self.node)
+        self._processes: list[Process] = []
+        self._publishers: dict[str, Any] = {}
+        self._statuses: dict[str, Any] = {}
+        self.reports = self.listen(Report, "mmp/report", QUEUED, keep=sys.maxsize)
+        self.models = self.listen(String, "mmp/model")
+        self.costmaps = self.listen(LearnedCostmap, "mmp/learned_costmap")
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
+
+    def start(self, executable: str, *arguments: str, **parameters: object) -> Process:
+        if executable == "trainer":
+            parameters = {"store": str(self.folder / "store"), **parameters}
+        stem = self.folder / f"{executable}-{len(self._processes)}"
+        ros = ["--ros-args", "-r", f"__ns:={self.namespace}"]
+        if parameters:
+            stem.with_suffix(".yaml").write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters}}))
+            ros += ["--params-file", str(stem.with_suffix(".yaml"))]
+        process = Process(executable, [*arguments, *ros], stem.with_suffix(".log"))
+        self._processes.append(process)
+        self.callback(process.stop)
+        return process
+
+    def wait(self, found: Callable[[], T | None], what: str, patience: float = PATIENCE) -> T:
+        """Spin until `found` gives something true."""
+        deadline = time.monotonic() + patience
+        while not (result := found()):
+            for process in self._processes:
+                if not process.may_end and process.poll():
+                    raise MmpError(f"{process.name} failed while waiting for {what}:\n{process.output}")
+            if time.monotonic() > deadline:
+                said = "; ".join(f"{name}: {status.message}" for name, status in self._statuses.items())
+                raise MmpError(f"waited in vain for {what}. {said}")
+            self._executor.spin_once(timeout_sec=0.02)
+        return result
+
+    def spin(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0:
+            self._executor.spin_once(timeout_sec=left)
+
+    def listen(self, kind: Any, topic: str, qos: QoSProfile = LATCHED, keep: int = 1) -> list[Any]:
+        """A list that holds the last `keep` messages."""
+        heard: list[Any] = []
+
+        def hear(message: Any) -> None:
+            heard.append(message)
+            del heard[:-keep]
+
+        self.node.create_subscription(kind, topic, hear, qos)
+        return heard
+
+    def publish(self, topic: str, message: Any, qos: QoSProfile = QUEUED, listeners: int = 1) -> None:
+        """Publish once `listeners` have subscribed. A topic's first `qos` holds."""
+        if topic not in self._publishers:
+            self._publishers[topic] = self.node.create_publisher(type(message), topic, qos)
+        publisher = self._publishers[topic]
+        self.wait(lambda: publisher.get_subscription_count() >= listeners, f"a subscriber to {topic}")
+        publisher.publish(message)
+
+    def call(self, service: str, kind: Any = Trigger, **request: object) -> Any:
+        client = self.node.create_client(kind, service)
+        try:
+            self.wait(client.service_is_ready, f"the service {service}")
+            future = client.call_async(kind.Request(**request))
+            return self.wait(future.result, f"an answer from {service}", 10 * PATIENCE)
+        finally:
+            self.node.destroy_client(client)
+
+    def status(self, node: str, wanted: Callable[[Any], object] = bool) -> Any:
+        """The next of a node's diagnostics that is `wanted`."""
+        name = f"{self.namespace[1:]}/{node}"
+        self._statuses.pop(name, None)
+        self.wait(lambda: name in self._statuses and wanted(self._statuses[name]), f"diagnostics of {node}")
+        return self._statuses[name]
+
+    def show(self, grid: Grid) -> None:
+        """Publish a grid, latched."""
+        message: FeatureGrid = encode_features(Header(frame_id=grid.frame), grid)
+        self.publish("features", message, LATCHED, listeners=0)
+
+    def send(self, route: FloatArray, frame: str = "map") -> None:
+        """Publish a demonstration."""
+        self.wait(lambda: self.node.count_publishers("mmp/report") and self.models, "the trainer")
+        message: PathMessage = encode_path(Header(frame_id=frame), route)
+        self.publish("demonstration", message)
+
+    def teach(self, route: FloatArray, frame: str = "map") -> Report:
+        """Publish a demonstration, and wait for its report."""
+        seen = len(self.reports)
+        self.send(route, frame)
+        return self.wait(lambda: self.reports[seen:], "a report")[0]
+
+    def model(self, steps: int) -> Model:
+        """The trainer's model, once it has taken that many steps."""
+
+        def found() -> Model | None:
+            model = model_from_json(self.models[-1].data) if self.models else None
+            return model if model and model.steps == steps else None
+
+        return self.wait(found, f"a model of {steps} steps")
+
+    def costmap(self, steps: int) -> LearnedCostmap:
+        """The costmap node's message, once its model has taken that many steps."""
+        wanted = f"a costmap of {steps} steps"
+        return self.wait(lambda: [each for each in self.costmaps if each.model_steps == steps], wanted)[0]
+
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        self._statuses |= {status.name: status for status in message.status}
+
+
+def values(status: Any) -> dict[str, str]:
+    return {pair.key: pair.value for pair in status.values}

@@ -1,0 +1,191 @@
+"""The costmap node: grids and a model in, the learned costmap out."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from nav2_msgs.msg import Costmap, CostmapFilterInfo
+from nav_msgs.msg import OccupancyGrid
+from nav_msgs.msg import Path as PathMessage
+
+from mmp_planner_ros.msg import LearnedCostmap
+
+from ..arrays import FloatArray
+from ..codecs.common import decode_frame
+from ..codecs.grids import decode_grid
+from ..codecs.poses import decode_tf
+from ..errors import MmpError
+from ..files.model_file import load_model, model_from_json
+from ..grids.ground import Ground
+from ..grids.transforms import Transforms
+from ..learning.grades import grades
+from .health import ERROR, WARN, Problem
+from .inlets import Inlet
+from .managed import ManagedNode, run
+from .messages import encode_learned, encode_nav2, encode_occupancy, encode_path, encode_view
+from .server import Server
+from .settings import COSTMAP
+
+GRIDS_QUEUED = 5
+VIEW_PERIOD = 0.5  # seconds between updates of the 8-bit views and the preview
+
+
+class CostmapNode(ManagedNode):
+    def __init__(self) -> None:
+        super().__init__("costmap", COSTMAP)
+
+    def set_up(self) -> None:
+        self._learned = self.outlet(LearnedCostmap, "mmp/learned_costmap")
+        self._nav2 = self.outlet(Costmap, "mmp/costmap")
+        self._grid = self.outlet(OccupancyGrid, "mmp/grid")
+        self._filter_info = self.outlet(CostmapFilterInfo, "mmp/filter_info")
+        self._feature = self.outlet(OccupancyGrid, "mmp/feature")
+        self._preview = self.outlet(PathMessage, "mmp/preview")
+        self._transforms = Transforms(self.setting("base_frame") or None)
+        self._server = Server(Ground(self._transforms, self.setting("reach")))
+        self._trainers_model: str | None = None  # the newest, as JSON
+        self._failure: str | None = None  # why the costmap is not up to date
+        self._clicks: list[FloatArray] = []
+        self._outdated = self._views_outdated = False
+        self._viewed = -VIEW_PERIOD
+        for name in "model", "feature":
+            self.on_setting(name, self.setting(name))
+
+    def start(self) -> None:
+        self.take_grids(self._on_grid, GRIDS_QUEUED, prompt=True)
+        self.take_transforms(self._on_transforms)
+        self.inlets.add(
+            Inlet("mmp/model", ["std_msgs/msg/String"], self._on_model, 1, latched=True, prompt=True)
+        )
+        self.inlets.add(
+            Inlet("clicked_point", ["geometry_msgs/msg/PointStamped"], self._on_click, 10, prompt=True)
+        )
+        # The filter would resolve a relative name in its own costmap's namespace.
+        mask = self.resolve_topic_name("mmp/grid")
+        self._filter_info.publish(
+            CostmapFilterInfo(header=self.header(), filter_mask_topic=mask, multiplier=1.0)
+        )
+
+    def on_setting(self, name: str, value: Any) -> None:
+        if name == "feature":
+            if value and self._server.choices and value not in self._server.choices:
+                raise MmpError(self._no_such_feature(value))
+            self._server.show(value)
+        elif value:
+            self._server.offer(load_model(Path(value).expanduser()))
+        elif self._trainers_model:
+            self._server.offer(model_from_json(self._trainers_model))
+        self._outdated = True
+
+    # Inputs
+
+    def _on_grid(self, topic: str, message: Any) -> None:
+        self._server.ground.add(topic, *decode_grid(message))
+        self._outdated = True
+
+    def _on_transforms(self, static: bool, message: Any) -> None:
+        for transform in decode_tf(message):
+            self._transforms.add(transform, static)
+
+    def _on_model(self, message: Any) -> None:
+        if message.data != self._trainers_model and not self.setting("model"):
+            self._server.offer(model_from_json(message.data))
+            self._outdated = True
+        self._trainers_model = message.data
+
+    def _on_click(self, message: Any) -> None:
+        """The first click is a start, and the second a goal."""
+        if self._server.costmap is None:
+            raise MmpError("there is no costmap to preview a route on yet")
+        point, frame = message.point, self._server.ground.frame
+        source = decode_frame(message.header.frame_id) or frame
+        place = self._transforms.locate([(point.x, point.y, point.z)], source, frame)[0]
+        self._clicks = [*self._clicks, place] if len(self._clicks) == 1 else [place]
+        self._publish_preview()
+
+    def on_tick(self) -> None:
+        self._outdated = True  # transforms may have moved the ground, or joined its frames
+
+    # Outputs
+
+    def on_fed(self) -> None:
+        if not self.is_active:
+            return
+        if self._outdated:
+            self._outdated = False
+            self._publish_costmap()
+        if self._views_outdated and time.monotonic() - self._viewed >= VIEW_PERIOD:
+            self._views_outdated, self._viewed = False, time.monotonic()
+            self._publish_views()
+
+    def _publish_costmap(self) -> None:
+        server = self._server
+        try:
+            is_new, self._failure = server.refresh(), None
+        except MmpError as error:
+            self._failure = str(error)
+            return
+        if is_new and server.costmap and server.model:
+            self._learned.publish(
+                encode_learned(self.header(server.ground.frame), server.costmap, server.model.steps)
+            )
+            self._views_outdated = True
+
+    def _publish_views(self) -> None:
+        if (costmap := self._server.costmap) is None:
+            return
+        header, graded = self.header(self._server.ground.frame), grades(costmap)
+        self._grid.publish(encode_occupancy(header, costmap.geometry, graded))
+        self._nav2.publish(encode_nav2(header, costmap, graded))
+        if (shown := self._server.shown) is not None:
+            self._feature.publish(encode_view(header, costmap.geometry, shown))
+        if len(self._clicks) == 2:
+            self._publish_preview()
+
+    def _publish_preview(self) -> None:
+        route = np.empty((0, 2))
+        if self._server.costmap and len(self._clicks) == 2:
+            try:
+                route = self._server.costmap.navigator().route(*self._clicks)
+            except MmpError as error:
+                self._clicks = []
+                self.note_fault("preview", error)
+        self._preview.publish(encode_path(self.header(self._server.ground.frame), route))
+
+    # Diagnostics
+
+    def problems(self) -> Iterator[Problem]:
+        server = self._server
+        if server.refusal:
+            yield (
+                ERROR,
+                f"the model is refused: {server.refusal}" + "; the last good one stays" * bool(server.model),
+            )
+        elif not (self.setting("model") or self._trainers_model or server.model):
+            topic = self.resolve_topic_name("mmp/model")
+            yield WARN, f"no model: nothing has come on {topic}, and the model parameter names no file"
+        if self._failure:
+            yield ERROR, f"the costmap cannot be updated: {self._failure}"
+        if server.costmap and server.shown is None:
+            yield WARN, self._no_such_feature(self.setting("feature"))
+
+    def _no_such_feature(self, name: str) -> str:
+        return f'there is no feature "{name}" to show. Choose from: {", ".join(self._server.choices)}'
+
+    def summary(self) -> tuple[str, dict[str, object]]:
+        server = self._server
+        facts: dict[str, object] = {
+            "layers": ", ".join(server.ground.layers),
+            "features": ", ".join(server.choices),
+        }
+        if server.model:
+            facts |= {"method": server.model.method, "steps": server.model.steps}
+        return "serving", facts
+
+
+def main() -> int:
+    return run(CostmapNode)

@@ -1,0 +1,55 @@
+"""What /diagnostics says, and above all why a node is silent."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Iterator, Mapping
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
+
+from .inlets import Inlet
+
+WARN, ERROR = DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+STALE = 3.0  # seconds of silence, and usual gaps between messages, after which a grid is stale
+REGULAR = 4  # messages after which a topic is expected to go on
+
+Problem = tuple[bytes, str]  # its level, and its cause
+
+
+def grid_problems(grids: Mapping[str, Inlet]) -> Iterator[Problem]:
+    """`grids` are by resolved topic name."""
+    if not any(inlet.offers or inlet.arrivals for inlet in grids.values()):
+        yield WARN, f"no grid: nothing publishes on {', '.join(grids)}; grid_topics names the topics"
+    for topic, inlet in grids.items():
+        if inlet.offers and not inlet.arrivals:
+            yield WARN, f"no grid has come on {topic}{_policy_at_fault(inlet)}"
+        elif len(inlet.arrivals) >= REGULAR:
+            silence = time.monotonic() - inlet.arrivals[-1]
+            if silence > STALE * max(1.0, float(np.median(np.diff(inlet.arrivals)))):
+                yield (
+                    WARN,
+                    f"stale grid: {topic} has fallen silent{'' if inlet.offers else ' and has no publisher'}",
+                )
+
+
+def _policy_at_fault(inlet: Inlet) -> str:
+    if not all(offer.reliable for offer in inlet.offers):
+        return ", whose publisher's QoS is best effort, which loses large messages"
+    if not all(offer.latched for offer in inlet.offers):
+        return ", whose publisher's QoS is volatile, so what it sent before this node started is lost"
+    return ""
+
+
+def status(
+    name: str, problems: Iterable[Problem], well: str, facts: Mapping[str, object]
+) -> DiagnosticStatus:
+    """The worst problem comes first; with none, the message is `well`."""
+    ranked = sorted(problems, key=lambda problem: problem[0], reverse=True)
+    return DiagnosticStatus(
+        level=ranked[0][0] if ranked else DiagnosticStatus.OK,
+        name=name,
+        message="; ".join(cause for _, cause in ranked) or well,
+        hardware_id="mmp_planner_ros",
+        values=[KeyValue(key=key, value=str(value)) for key, value in facts.items()],
+    )

@@ -1,0 +1,177 @@
+"""Subscriptions that take their type and their QoS from whoever publishes."""
+
+from __future__ import annotations
+
+import heapq
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from importlib import import_module
+from itertools import islice
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
+
+from ..errors import MmpError
+
+GRID_TYPES = ("mmp_planner_ros/msg/FeatureGrid", "grid_map_msgs/msg/GridMap", "nav_msgs/msg/OccupancyGrid")
+
+
+class Offer(NamedTuple):
+    """What a publisher offers, or a subscription asks for."""
+
+    type: str
+    reliable: bool
+    latched: bool
+
+    def qos(self, depth: int) -> QoSProfile:
+        return QoSProfile(
+            depth=depth,
+            reliability=ReliabilityPolicy.RELIABLE if self.reliable else ReliabilityPolicy.BEST_EFFORT,
+            durability=DurabilityPolicy.TRANSIENT_LOCAL if self.latched else DurabilityPolicy.VOLATILE,
+        )
+
+
+@dataclass(eq=False)
+class Inlet:
+    """One topic. A `prompt` one wakes the node; the others are read in batches, for a tenth of the CPU time."""
+
+    topic: str
+    types: Sequence[str]
+    handle: Callable[[Any], object]
+    depth: int
+    latched: bool = False  # whether what was published before the node started is wanted
+    prompt: bool = False
+    offers: set[Offer] = field(default_factory=set)
+    subscriptions: dict[Offer, Subscription] = field(default_factory=dict)
+    arrivals: deque[float] = field(default_factory=lambda: deque(maxlen=20))  # on the steady clock
+
+    def wanted(self) -> set[Offer]:
+        """For each type, the most that all its publishers offer; and the latched past of those that keep one."""
+        offers = {offer for offer in self.offers if offer.type in self.types}
+        if not offers and len(self.types) == 1:  # listen ahead, so that not even a first message is lost
+            return set(self.subscriptions) or {Offer(self.types[0], True, self.latched)}
+        if not offers:
+            return set(self.subscriptions)
+        wanted = {offer for offer in offers if offer.latched and self.latched}
+        for kind in {offer.type for offer in offers - wanted}:
+            wanted.add(Offer(kind, all(offer.reliable for offer in offers if offer.type == kind), False))
+        return wanted
+
+
+class _Unwatched(ReentrantCallbackGroup):
+    """Keeps its subscriptions out of the executor's wait set."""
+
+    def can_execute(self, entity: object) -> bool:
+        return False
+
+
+class Inlets:
+    """`on_fault` hears of each topic or message that cannot be used, and `on_fed` of the end of each batch."""
+
+    def __init__(
+        self, node: Node, on_fault: Callable[[str, Exception], None], on_fed: Callable[[], None]
+    ) -> None:
+        self._node, self._on_fault, self._on_fed = node, on_fault, on_fed
+        self._inlets: list[Inlet] = []
+        self._unwatched = _Unwatched()
+
+    def add(self, inlet: Inlet) -> None:
+        self._inlets.append(inlet)
+
+    def close(self) -> None:
+        for inlet in self._inlets:
+            for subscription in inlet.subscriptions.values():
+                self._node.destroy_subscription(subscription)
+        self._inlets.clear()
+
+    def name(self, inlet: Inlet) -> str:
+        return str(self._node.resolve_topic_name(inlet.topic))
+
+    def match(self) -> None:
+        """Follow the publishers that have come and gone."""
+        for inlet in self._inlets:
+            inlet.offers = {
+                Offer(
+                    info.topic_type,
+                    info.qos_profile.reliability == ReliabilityPolicy.RELIABLE,
+                    info.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL,
+                )
+                for info in self._node.get_publishers_info_by_topic(self.name(inlet))
+            }
+            try:
+                self._subscribe(inlet, inlet.wanted())
+                if inlet.offers and not any(offer.type in inlet.types for offer in inlet.offers):
+                    raise MmpError(
+                        f"its type is {min(inlet.offers).type}, and must be {' or '.join(inlet.types)}"
+                    )
+            except MmpError as error:
+                self._on_fault(self.name(inlet), error)
+
+    def drain(self, inlets: Sequence[Inlet] | None = None) -> None:
+        """Handle what waits, by default in those that are not prompt, in the order in which it was published."""
+        if inlets is None:
+            inlets = [inlet for inlet in self._inlets if not inlet.prompt]
+        streams = [
+            islice(_waiting(inlet, each), inlet.depth)
+            for inlet in inlets
+            for each in inlet.subscriptions.values()
+        ]
+        for _, inlet, message in heapq.merge(*streams, key=itemgetter(0)):
+            self._deliver(inlet, message)
+
+    def _subscribe(self, inlet: Inlet, wanted: set[Offer]) -> None:
+        for offer in inlet.subscriptions.keys() - wanted:
+            self.drain([inlet])
+            self._node.destroy_subscription(inlet.subscriptions.pop(offer))
+            self._on_fed()
+        if len({offer.type for offer in wanted}) > 1:
+            raise MmpError(
+                f"its publishers differ in type: {', '.join(sorted({offer.type for offer in wanted}))}"
+            )
+        for offer in wanted - inlet.subscriptions.keys():
+            inlet.subscriptions[offer] = self._node.create_subscription(
+                message_class(offer.type),
+                inlet.topic,
+                partial(self._woken, inlet),
+                offer.qos(inlet.depth),
+                callback_group=None if inlet.prompt else self._unwatched,
+            )
+
+    def _woken(self, inlet: Inlet, message: Any) -> None:
+        self.drain()
+        self._deliver(inlet, message)
+        self.drain([inlet])
+        self._on_fed()
+
+    def _deliver(self, inlet: Inlet, message: Any) -> None:
+        inlet.arrivals.append(time.monotonic())
+        try:
+            inlet.handle(message)
+        except Exception as error:  # no message may end the node
+            self._on_fault(self.name(inlet), error)
+
+
+def message_class(name: str) -> Any:
+    """The class of a type such as "nav_msgs/msg/Path"."""
+    package, _, kind = name.split("/")
+    try:
+        return getattr(import_module(f"{package}.msg"), kind)
+    except (ImportError, AttributeError) as error:
+        raise MmpError(f"its type is {name}, which is not installed here") from error
+
+
+def _waiting(inlet: Inlet, subscription: Subscription) -> Iterator[tuple[int, Inlet, Any]]:
+    """Takes messages as `rclpy.wait_for_message` does, each after the time at which it was published."""
+    while True:
+        with subscription.handle:
+            taken = subscription.handle.take_message(subscription.msg_type, False)
+        if taken is None:
+            return
+        yield taken[1]["source_timestamp"], inlet, taken[0]

@@ -1,0 +1,290 @@
+"""What the two nodes share: parameters, lifecycle, grid and TF inputs, diagnostics and the main loop."""
+
+from __future__ import annotations
+
+import logging
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor, SetParametersResult
+from rclpy.clock import Clock, ClockType
+from rclpy.exceptions import InvalidTopicNameException, ParameterException
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from rclpy.publisher import Publisher
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
+from rclpy.validate_topic_name import validate_topic_name
+from std_msgs.msg import Header
+
+from ..codecs.topics import is_planner_output
+from ..errors import MmpError
+from .health import ERROR, WARN, Problem, grid_problems, status
+from .inlets import GRID_TYPES, Inlet, Inlets
+from .settings import Setting
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+BEAT = 0.2  # seconds between looks at the inputs that do not wake the node
+BEATS_A_TICK = 5
+FAULT_SHOWN = 10.0  # seconds that a bad message stays in the diagnostics
+POSES_QUEUED = 4000
+
+log = logging.getLogger(__name__)
+
+
+class ManagedNode(LifecycleNode):
+    """A subclass makes things in `set_up` and `start`, and leaves their undoing on `configured` and `active`."""
+
+    def __init__(self, name: str, settings: Mapping[str, Setting]) -> None:
+        super().__init__(name)
+        self.configured, self.active = ExitStack(), ExitStack()
+        self.inlets = Inlets(self, self.note_fault, self.on_fed)
+        self.is_active = False
+        self._settings, self._is_configured = settings, False
+        self._grids: dict[str, Inlet] = {}
+        self._faults: dict[str, tuple[float, str]] = {}  # by subject: when, and what
+        self._logged: set[Problem] = set()
+        self._beats = 0
+        for key, setting in settings.items():
+            self.declare_parameter(key, setting.default, _descriptor(setting))
+        self.add_on_set_parameters_callback(self._on_parameters)
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        # On the steady clock, or simulated time with no /clock would silence its own diagnostic.
+        self.create_timer(BEAT, self._beat, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        service = self._service_change_state
+        service.callback = partial(_change_state, service.callback)
+
+    # For subclasses to fill in
+
+    def set_up(self) -> None:
+        raise NotImplementedError
+
+    def start(self) -> None:
+        raise NotImplementedError
+
+    def problems(self) -> Iterator[Problem]:
+        raise NotImplementedError
+
+    def summary(self) -> tuple[str, dict[str, object]]:
+        """What to say when all is well, and the diagnostics' values."""
+        raise NotImplementedError
+
+    def on_fed(self) -> None:
+        """A batch of messages has been handled."""
+
+    def on_tick(self) -> None:
+        """A second has passed."""
+
+    def on_setting(self, name: str, value: Any) -> None:
+        """A live parameter is about to change. An MmpError refuses it."""
+
+    # For subclasses to use
+
+    def setting(self, name: str) -> Any:
+        return self.get_parameter(name).value
+
+    def header(self, frame: str = "") -> Header:
+        return Header(stamp=self.get_clock().now().to_msg(), frame_id=frame)
+
+    def outlet(self, kind: Any, topic: str, qos: QoSProfile | int = LATCHED) -> Publisher:
+        publisher = self.create_publisher(kind, topic, qos)
+        self.configured.callback(self.destroy_publisher, publisher)
+        return publisher
+
+    def take_grids(self, handle: Callable[[str, Any], object], depth: int, prompt: bool) -> None:
+        """`handle` gets the resolved topic and the message."""
+        self._grids = {}
+        for topic in filter(None, self.setting("grid_topics") or ()):
+            try:
+                validate_topic_name(topic)
+            except InvalidTopicNameException as error:
+                raise MmpError(f'grid_topics: "{topic}" is not a valid topic name') from error
+            name = self.resolve_topic_name(topic)
+            if is_planner_output(name.removeprefix(self.get_namespace().rstrip("/") + "/")):
+                raise MmpError(f"grid_topics: {name} is a planner's output, and would feed back on itself")
+            self._grids[name] = Inlet(
+                topic, GRID_TYPES, partial(handle, name), depth, latched=True, prompt=prompt
+            )
+        for inlet in self._grids.values():
+            self.inlets.add(inlet)
+
+    def take_transforms(self, handle: Callable[[bool, Any], object]) -> None:
+        """`handle` gets whether the transforms are static, and the message."""
+        for topic, static in ("tf", False), ("tf_static", True):
+            self.inlets.add(
+                Inlet(topic, ["tf2_msgs/msg/TFMessage"], partial(handle, static), POSES_QUEUED, static)
+            )
+
+    def note_fault(self, subject: str, error: Exception) -> None:
+        """Show it in the diagnostics for a while. It is logged once for each run of faults, however long."""
+        expected = isinstance(error, MmpError)
+        cause = f"{subject}: {error}" if expected else f"{subject}: unexpected error: {error!r}"
+        if subject not in self._faults:
+            log.error("%s", cause, exc_info=None if expected else error)
+        self._faults[subject] = time.monotonic(), cause
+
+    # Lifecycle
+
+    def on_configure(self, state: object) -> TransitionCallbackReturn:
+        self._is_configured = _attempt(self.set_up, self.configured)
+        return TransitionCallbackReturn.SUCCESS if self._is_configured else TransitionCallbackReturn.FAILURE
+
+    def on_activate(self, state: object) -> TransitionCallbackReturn:
+        self.active.callback(self.inlets.close)
+        self.is_active = _attempt(self.start, self.active)
+        self.inlets.match()
+        return TransitionCallbackReturn.SUCCESS if self.is_active else TransitionCallbackReturn.FAILURE
+
+    def on_deactivate(self, state: object) -> TransitionCallbackReturn:
+        self.is_active = False
+        self.active.close()
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_cleanup(self, state: object) -> TransitionCallbackReturn:
+        self.on_deactivate(state)
+        self._is_configured = False
+        self.configured.close()
+        return TransitionCallbackReturn.SUCCESS
+
+    on_shutdown = on_error = on_cleanup
+
+    def _on_parameters(self, parameters: list[Any]) -> SetParametersResult:
+        ours = [each for each in parameters if each.name in self._settings and self._is_configured]
+        try:
+            for parameter in ours:
+                if not self._settings[parameter.name].live:
+                    raise MmpError(f"{parameter.name} can be set only at start, or after a lifecycle cleanup")
+            for parameter in ours:
+                self.on_setting(parameter.name, parameter.value)
+        except MmpError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    # Diagnostics
+
+    def _beat(self) -> None:
+        self._beats += 1
+        ticks = self._beats % BEATS_A_TICK == 0
+        if self.is_active:
+            self.inlets.match()
+            self.inlets.drain()
+            self.on_fed()
+            if ticks:
+                self.on_tick()
+        if ticks:
+            self._diagnose()
+
+    def _diagnose(self) -> None:
+        now = time.monotonic()
+        self._faults = {key: fault for key, fault in self._faults.items() if now - fault[0] < FAULT_SHOWN}
+        problems = [(WARN, cause) for _, cause in self._faults.values()]
+        well, facts = self.summary() if self.is_active else ("", {})
+        lasting = [*self._common_problems(), *self.problems()] if self.is_active else [(WARN, "not active")]
+        report = status(self.get_fully_qualified_name().lstrip("/"), problems + lasting, well, facts)
+        self._diagnostics.publish(DiagnosticArray(header=self.header(), status=[report]))
+        if self._beats % (5 * BEATS_A_TICK) == 0 and self.is_active:  # by then discovery is over
+            for level, cause in set(lasting) - self._logged:
+                log.log(logging.ERROR if level == ERROR else logging.WARNING, "%s", cause)
+            self._logged = set(lasting)
+
+    def _common_problems(self) -> Iterator[Problem]:
+        if self.setting("use_sim_time") and not self.get_clock().now().nanoseconds:
+            yield WARN, "use_sim_time is set, and nothing has come on /clock"
+        yield from grid_problems(self._grids)
+
+
+def _descriptor(setting: Setting) -> ParameterDescriptor:
+    descriptor = ParameterDescriptor(description=setting.description)
+    if setting.span and isinstance(setting.default, int):
+        descriptor.integer_range = [
+            IntegerRange(from_value=setting.span[0], to_value=setting.span[1], step=1)
+        ]
+    elif setting.span:
+        descriptor.floating_point_range = [
+            FloatingPointRange(from_value=setting.span[0], to_value=setting.span[1])
+        ]
+    return descriptor
+
+
+def _attempt(work: Callable[[], None], made: ExitStack) -> bool:
+    """rclpy swallows what a transition raises, so it is logged here."""
+    try:
+        work()
+    except Exception as error:
+        log.error("%s", error, exc_info=not isinstance(error, MmpError))
+        made.close()
+        return False
+    return True
+
+
+def _change_state(change: Callable[[Any, Any], Any], request: Any, response: Any) -> Any:
+    """rclpy lets a transition that does not apply end the process, where rclcpp answers with a failure."""
+    try:
+        return change(request, response)
+    except RuntimeError:
+        log.error(
+            "the lifecycle transition does not apply; under a lifecycle manager, set autostart to false"
+        )
+        return response
+
+
+class _ToRos(logging.Handler):
+    def __init__(self, logger: Any) -> None:
+        super().__init__()
+        self._logger = logger
+
+    def emit(self, record: logging.LogRecord) -> None:
+        # rclpy allows one severity for each line that calls it.
+        if record.levelno >= logging.ERROR:
+            self._logger.error(self.format(record))
+        elif record.levelno >= logging.WARNING:
+            self._logger.warning(self.format(record))
+        else:
+            self._logger.info(self.format(record))
+
+
+def catch_signals() -> list[int]:
+    """A list that SIGINT and SIGTERM are added to, so that the caller can end in its own time."""
+    caught: list[int] = []
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, lambda received, _: caught.append(received))
+    return caught
+
+
+def run(make: Callable[[], ManagedNode]) -> int:
+    """Spin until a signal, then let the node finish its work while it can still publish."""
+    signals = catch_signals()
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = make()
+    except ParameterException as error:
+        print(error.args[0], file=sys.stderr)
+        return 1
+    ours = logging.getLogger("mmp_planner_ros")
+    ours.addHandler(_ToRos(node.get_logger()))
+    ours.setLevel(logging.INFO)
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    try:
+        for transition in (
+            (node.trigger_configure, node.trigger_activate) if node.setting("autostart") else ()
+        ):
+            if transition() != TransitionCallbackReturn.SUCCESS:
+                return 1
+        while not signals:
+            try:
+                executor.spin_once()
+            except Exception as error:  # a robot is better served by a node that carries on
+                node.note_fault("a callback", error)
+        return 0
+    finally:
+        node.on_cleanup(None)
+        node.destroy_node()
+        rclpy.shutdown()

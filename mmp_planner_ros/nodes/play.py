@@ -1,0 +1,125 @@
+"""Play the topics of a bag that the trainer learns from, and /clock. Nothing that could move a robot is sent."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import time
+
+import rclpy
+from rclpy.duration import Duration
+from rclpy.node import Node
+from rclpy.publisher import Publisher
+from rclpy.signals import SignalHandlerOptions
+from rclpy.time import Time
+from rclpy.utilities import remove_ros_args
+from rosgraph_msgs.msg import Clock
+
+from ..errors import MmpError, concerning
+from ..files.bag import Bag, typestore
+from ..files.bag_replay import Replay
+from ..files.bag_topics import BagOptions, Role
+from .inlets import Offer, message_class
+from .managed import POSES_QUEUED, catch_signals
+
+WAIT = 20.0  # seconds that the nodes may take to subscribe
+CLOCK_PERIOD = 0.02  # seconds of real time
+GRIDS_KEPT = 50
+
+# Grids keep their recorded names.
+_TOPICS = {
+    Role.TF: "tf",
+    Role.STATIC_TF: "tf_static",
+    Role.ODOMETRY: "odom",
+    Role.DEMONSTRATION: "demonstration",
+    Role.PLAN: "plan",
+    Role.COMMAND: "mmp/recorded_cmd_vel_nav",  # Nav2's velocity smoother would obey the recorded name
+    Role.GOAL: "navigate_to_pose/_action/status",
+}
+
+
+class Player(Node):
+    def __init__(self, bag: Bag, roles: dict[str, Role], signals: list[int]) -> None:
+        super().__init__("player")
+        self._bag, self._signals = bag, signals
+        self._time = self.create_publisher(Clock, "/clock", 1)
+        self._outlets = {topic: self._outlet(topic, role) for topic, role in roles.items()}
+        self._grids = [self._outlets[topic] for topic, role in roles.items() if role is Role.GRID]
+
+    def wait_for_nodes(self) -> None:
+        deadline = time.monotonic() + WAIT
+        while not self._signals and time.monotonic() < deadline:
+            if self.count_subscribers("demonstration") and not self._unheard():
+                time.sleep(1.0)  # for the other node, and for both ends to finish matching
+                return
+            time.sleep(0.1)
+        if unheard := ", ".join(self._unheard()):
+            self.get_logger().warning(f"nothing listens to {unheard}: name it in the nodes' grid_topics")
+
+    def play(self, rate: float) -> None:
+        began, ticked = time.monotonic(), 0.0
+        for record in self._bag.records(self._outlets):
+            due = began + (record.time - self._bag.start) * 1e-9 / rate
+            while not self._signals:
+                now = time.monotonic()
+                if now - ticked >= CLOCK_PERIOD:
+                    played = min(self._bag.start + int((now - began) * rate * 1e9), record.time)
+                    self._time.publish(Clock(clock=Time(nanoseconds=played).to_msg()))
+                    ticked = now
+                if now >= due:
+                    break
+                time.sleep(min(due - now, CLOCK_PERIOD))
+            if self._signals:
+                return
+            try:
+                data = typestore().serialize_cdr(self._bag.message(record), record.type)
+            except MmpError as error:
+                self.get_logger().warning(f"skipped on {record.topic}: {error}", throttle_duration_sec=5)
+                continue
+            self._outlets[record.topic].publish(bytes(data))
+        for outlet in self._outlets.values():
+            outlet.wait_for_all_acked(Duration(seconds=5))
+        self.get_logger().info("the bag has ended")
+
+    def _outlet(self, topic: str, role: Role) -> Publisher:
+        offer = Offer(self._bag.topics[topic].type, True, role in (Role.GRID, Role.STATIC_TF, Role.GOAL))
+        name = _TOPICS.get(role) or topic.removeprefix(self.get_namespace().rstrip("/") + "/").lstrip("/")
+        with concerning(topic):
+            kind = message_class(offer.type)
+        return self.create_publisher(kind, name, offer.qos(GRIDS_KEPT if role is Role.GRID else POSES_QUEUED))
+
+    def _unheard(self) -> list[str]:
+        return [outlet.topic_name for outlet in self._grids if not outlet.get_subscription_count()]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="play", description=__doc__)
+    parser.add_argument("bag")
+    parser.add_argument("--rate", type=float, default=1.0, help="times real time")
+    parser.add_argument("--grid", action="append", default=[], metavar="TOPIC", help="as for mmp train")
+    parser.add_argument("--odom", metavar="TOPIC", help="as for mmp train")
+    parser.add_argument("--namespace", help="as for mmp train")
+    arguments = parser.parse_args(remove_ros_args()[1:])
+    if not 0 < arguments.rate < 1e6:
+        parser.error("--rate must be above 0")
+    signals = catch_signals()
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    options = BagOptions(tuple(arguments.grid), arguments.odom, namespace=arguments.namespace)
+    try:
+        with Replay(arguments.bag, None, options) as replay:
+            if replay.bag.ros1:
+                raise MmpError(f"{arguments.bag} is a ROS 1 bag: mmp train reads it, and it cannot be played")
+            if not replay.roles:
+                raise MmpError(f"{arguments.bag}: {replay.problems()[0]}")
+            player = Player(replay.bag, replay.roles, signals)
+            player.wait_for_nodes()
+            player.play(arguments.rate)
+            for warning in replay.bag.warnings:
+                player.get_logger().warning(warning)
+            player.destroy_node()
+    except MmpError as error:
+        print(f"play: {error}", file=sys.stderr)
+        return 1
+    finally:
+        rclpy.shutdown()
+    return 0

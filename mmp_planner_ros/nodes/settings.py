@@ -1,0 +1,54 @@
+"""Every parameter of the nodes, with its one default."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from ..features.inflation import Inflation
+
+
+class Setting(NamedTuple):
+    """A `live` one takes effect when it is set; the others, when the node is next configured."""
+
+    default: Any
+    description: str
+    span: tuple[float, float] | None = None
+    live: bool = False
+
+
+_COMMON = {
+    "autostart": Setting(True, "Configure and activate at once, with no lifecycle manager."),
+    "grid_topics": Setting(
+        ["map", "features", "elevation_map", "grid_map"],
+        "Topics of FeatureGrid, GridMap or OccupancyGrid. Those that are published are combined.",
+    ),
+    "base_frame": Setting("", "The robot's frame. If empty, base_link or base_footprint is found by name."),
+}
+
+TRAINER = _COMMON | {
+    "store": Setting(
+        "", "The folder for the model and the demonstrations. If empty, $ROS_HOME/mmp/NAMESPACE."
+    ),
+    "model": Setting("", "A model file that an empty store starts from."),
+    "priors": Setting("", "A file of prior knowledge."),
+    "teach": Setting(False, "Start in teach mode, as for replaying a bag."),
+    "teach_button": Setting(
+        -1, "The button on joy that turns teach mode on and off; -1 for none.", (-1, 255), True
+    ),
+    "refit_method": Setting("", "The method of the refit service. If empty, the most accurate."),
+    "robot_radius": Setting(Inflation.robot_radius, "In metres, as in Nav2's global costmap.", (0.0, 100.0)),
+    "inflation_radius": Setting(
+        Inflation.inflation_radius, "In metres, as in Nav2's inflation layer.", (0.0, 100.0)
+    ),
+    "cost_scaling_factor": Setting(
+        Inflation.cost_scaling_factor, "As in Nav2's inflation layer.", (0.0, 100.0)
+    ),
+}
+
+COSTMAP = _COMMON | {
+    "model": Setting("", "A model file to serve. If empty, the trainer's model is served.", live=True),
+    "feature": Setting("", "The feature or layer that mmp/feature shows. If empty, the first.", live=True),
+    "reach": Setting(
+        20.0, "How many metres of remembered ground are served round a rolling grid.", (0.0, 500.0)
+    ),
+}

@@ -1,0 +1,282 @@
+"""The trainer node: grids and demonstrations in, the model out."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import astuple
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from nav_msgs.msg import Path as PathMessage
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.task import Future
+from std_msgs.msg import String
+from std_srvs.srv import SetBool, Trigger
+
+from mmp_planner_ros.msg import Report
+from mmp_planner_ros.srv import Forget, ModelFile
+
+from ..codecs.grids import decode_grid
+from ..codecs.poses import decode_odometry, decode_path, decode_tf
+from ..codecs.topics import nav2_commands_motion, nav2_is_driving
+from ..demonstrations.demonstration import Verdict
+from ..demonstrations.intake import NO_GRID, Intake
+from ..demonstrations.pairing import Outcome
+from ..errors import MmpError
+from ..features.inflation import Inflation
+from ..files.model_file import load_model, model_to_json
+from ..files.priors_file import load_priors
+from ..files.store import Store
+from ..learning.model import Model
+from ..learning.online import Step
+from ..learning.training import METHODS
+from ..limits import MAX_QUEUED
+from .health import ERROR, WARN, Problem
+from .history import History
+from .inlets import Inlet
+from .learner import Learner
+from .managed import POSES_QUEUED, ManagedNode, run
+from .messages import encode_path
+from .settings import TRAINER
+
+GRIDS_QUEUED = 50
+NAV2_ACTIONS = ("navigate_to_pose", "navigate_through_poses", "follow_waypoints", "follow_path")
+
+log = logging.getLogger(__name__)
+
+
+class Trainer(ManagedNode):
+    def __init__(self) -> None:
+        super().__init__("trainer", TRAINER)
+        self._paused = self._pressed = False
+        self._paths = 0
+        self._goals: dict[Inlet, bool] = {}  # whether each of Nav2's actions has one under way
+        self._outcomes: Counter[str] = Counter()
+        self._answered = self.create_guard_condition(lambda: None)
+
+    def set_up(self) -> None:
+        self._model_out = self.outlet(String, "mmp/model")
+        self._reports = self.outlet(Report, "mmp/report", MAX_QUEUED)
+        self._routes = [self.outlet(PathMessage, f"mmp/{name}_route") for name in ("teacher", "old", "new")]
+        self._history = self._open_history()
+        self._learner = Learner(self._history, self)
+        self.configured.callback(self._learner.close)
+        self._offer_services()
+
+    def start(self) -> None:
+        self._intake = intake = Intake(self.setting("teach"), self.setting("base_frame") or None)
+        self.active.callback(lambda: self._submit(intake.flush()))
+        self.active.callback(self.inlets.drain)
+        self.take_grids(
+            lambda topic, m: self._submit(intake.add_grid(topic, *decode_grid(m))), GRIDS_QUEUED, False
+        )
+        self.take_transforms(lambda static, m: self._submit(intake.add_transforms(decode_tf(m), static)))
+        twists = ["geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"]
+        self._goals = {}
+        for inlet in (
+            Inlet("demonstration", ["nav_msgs/msg/Path"], self._on_path, MAX_QUEUED, prompt=True),
+            Inlet("odom", ["nav_msgs/msg/Odometry"], self._on_odometry, POSES_QUEUED),
+            Inlet("joy", ["sensor_msgs/msg/Joy"], self._on_joy, 200),
+            Inlet("plan", ["nav_msgs/msg/Path"], self._on_plan, 20),
+            Inlet("cmd_vel_nav", twists, self._on_command, 500),
+            Inlet("mmp/recorded_cmd_vel_nav", twists, self._on_command, 500),
+            *map(self._goal_inlet, NAV2_ACTIONS),
+        ):
+            self.inlets.add(inlet)
+        self._learner.announce()
+
+    def _open_history(self) -> History:
+        self._inflation = Inflation(
+            *map(self.setting, ("robot_radius", "inflation_radius", "cost_scaling_factor"))
+        )
+        priors = load_priors(Path(self.setting("priors")).expanduser()) if self.setting("priors") else None
+        first = load_model(Path(self.setting("model")).expanduser()) if self.setting("model") else None
+        if (method := self.setting("refit_method")) not in ("", *METHODS):
+            raise MmpError(f'refit_method: there is no method "{method}". Choose from: {", ".join(METHODS)}')
+        usual = Path(os.environ.get("ROS_HOME") or "~/.ros", "mmp", self.get_namespace().lstrip("/"))
+        store = Store(Path(self.setting("store") or usual).expanduser().absolute())
+        self.configured.callback(store.folder.close)
+        history = History(store, priors, self._inflation, first, method or None)
+        log.info("%d demonstrations are kept in %s", len(history.revision.numbers), store.folder.path)
+        if first and history.resumed:
+            log.warning("the store has a model already, so the model parameter is ignored; load replaces it")
+        return history
+
+    # Inputs
+
+    def _submit(self, outcomes: list[Outcome]) -> None:
+        for outcome in outcomes:
+            self._learner.submit(outcome)
+
+    def _on_path(self, message: PathMessage) -> None:
+        self._paths += 1
+        name = f"path {self._paths}"
+        try:
+            if self._paused:
+                raise MmpError("the trainer is paused")
+            self._submit(self._intake.add_path(decode_path(message), name))
+        except MmpError as error:
+            self._submit([Verdict(name, "rejected", str(error))])
+
+    def _on_odometry(self, message: Any) -> None:
+        self._submit(self._intake.add_odometry(decode_odometry(message)))
+
+    def _on_plan(self, message: PathMessage) -> None:
+        if message.poses and self._intake.teaching:
+            self._submit(self._intake.add_plan(decode_path(message)))
+
+    def _on_command(self, message: Any) -> None:
+        if nav2_commands_motion(message):
+            self._submit(self._intake.add_command())
+
+    def _goal_inlet(self, action: str) -> Inlet:
+        def on_status(message: Any) -> None:
+            self._note_goal(inlet, nav2_is_driving(message))
+
+        inlet = Inlet(
+            f"{action}/_action/status", ["action_msgs/msg/GoalStatusArray"], on_status, 20, latched=True
+        )
+        return inlet
+
+    def _note_goal(self, inlet: Inlet, under_way: bool) -> None:
+        self._goals[inlet] = under_way
+        self._submit(self._intake.set_autonomous(any(self._goals.values())))
+
+    def _on_joy(self, message: Any) -> None:
+        button = self.setting("teach_button")
+        if button >= len(message.buttons):
+            raise MmpError(f"teach_button is {button}, and the joystick has {len(message.buttons)} buttons")
+        was_pressed, self._pressed = self._pressed, button >= 0 and bool(message.buttons[button])
+        if self._pressed and not was_pressed:
+            log.info("%s", self._teach(not self._intake.teaching))
+
+    def on_tick(self) -> None:
+        self._submit(self._intake.tick())
+        for inlet in [inlet for inlet, under_way in self._goals.items() if under_way and not inlet.offers]:
+            self._note_goal(inlet, False)  # its server died
+
+    # Services
+
+    def _offer_services(self) -> None:
+        history = self._history
+        at_once: dict[str, tuple[Any, Callable[[Any], str]]] = {
+            "teach": (SetBool, lambda request: self._teach(request.data)),
+            "pause": (Trigger, lambda _: self._pause(True)),
+            "resume": (Trigger, lambda _: self._pause(False)),
+        }
+        in_turn: dict[str, tuple[Any, Callable[[Any], str]]] = {
+            "undo": (Trigger, lambda _: history.undo()),
+            "forget": (Forget, lambda request: history.forget(request.number)),
+            "reset": (Trigger, lambda _: history.reset()),
+            "refit": (Trigger, lambda _: self._learner.refit()),
+            "list": (Trigger, lambda _: history.describe()),
+            "save": (ModelFile, lambda request: history.save(_model_path(request))),
+            "load": (ModelFile, lambda request: history.load(_model_path(request))),
+        }
+        group = ReentrantCallbackGroup()  # so that a request that waits for the learner holds nothing up
+        for name, (kind, action) in (at_once | in_turn).items():
+            serve = partial(self._serve, action, name in in_turn)
+            service = self.create_service(kind, f"~/{name}", serve, callback_group=group)
+            self.configured.callback(self.destroy_service, service)
+
+    async def _serve(self, action: Callable[[Any], str], in_turn: bool, request: Any, response: Any) -> Any:
+        done = Future()
+
+        def answer(success: bool, message: str) -> None:
+            log.info("%s", message.partition("\n")[0])
+            response.success, response.message = success, message
+            done.set_result(None)
+            self._answered.trigger()
+
+        try:
+            if not self.is_active:
+                raise MmpError("the trainer is not active")
+            self.inlets.drain()
+            if in_turn:
+                self._learner.request(partial(action, request), answer)
+            else:
+                answer(True, action(request))
+        except MmpError as error:
+            answer(False, str(error))
+        await done
+        return response
+
+    def _teach(self, on: bool) -> str:
+        if on and self._paused:
+            raise MmpError("the trainer is paused; resume it first")
+        self._submit(self._intake.set_teaching(on))
+        return f"teach mode is {'on' if on else 'off'}"
+
+    def _pause(self, paused: bool) -> str:
+        if paused:
+            self._teach(False)
+        self._paused = paused
+        return "paused: nothing is learned until resume" if paused else "resumed"
+
+    # Outputs, from the learner's thread
+
+    def on_model(self, model: Model) -> None:
+        self._model_out.publish(String(data=model_to_json(model)))
+
+    def on_verdict(self, verdict: Verdict, number: int = 0, slack: float = 0.0) -> None:
+        self._outcomes[verdict.outcome] += 1
+        log.log(logging.INFO if number else logging.WARNING, "%s%s", f"#{number} " if number else "", verdict)
+        report = Report(
+            header=self.header(), name=verdict.name, outcome=verdict.outcome, reason=verdict.reason
+        )
+        report.number, report.slack = number, float(slack)
+        report.saved = bool(number) and not self._history.store.folder.fault
+        report.model_steps = self._history.model.steps % 2**32
+        self._reports.publish(report)
+
+    def on_step(self, step: Step, frame: str) -> None:
+        for publisher, route in zip(self._routes, (step.teacher, step.before(), step.after())):
+            publisher.publish(encode_path(self.header(frame), route))
+
+    # Diagnostics
+
+    def problems(self) -> Iterator[Problem]:
+        store, inflation = self._history.store, self._history.model.recipe.inflation
+        if fault := store.folder.fault:
+            yield ERROR, f"{fault}; learning goes on in memory, and is saved when the disk allows"
+        if store.damage:
+            yield WARN, store.damage[0] + f" (and {len(store.damage) - 1} more)" * (len(store.damage) > 1)
+        if (problem := self._intake.problem) and problem != NO_GRID:
+            yield WARN, problem
+        if self._paused:
+            yield WARN, "paused"
+        if self._intake.teaching and any(self._goals.values()):
+            yield WARN, "Nav2 has a goal, so this driving is not learned from"
+        if self._learner.refit_status.startswith("failed"):
+            yield WARN, f"the refit {self._learner.refit_status}"
+        if inflation != self._inflation:
+            yield (
+                WARN,
+                f"the model keeps its own radii and scaling factor {astuple(inflation)} until a refit or a reset",
+            )
+
+    def summary(self) -> tuple[str, dict[str, object]]:
+        facts: dict[str, object] = {
+            "teaching": self._intake.teaching,
+            "layers": ", ".join(self._intake.ground.layers),
+            "kept": len(self._history.revision.numbers),
+            "waiting": self._learner.waiting,
+            "refit": self._learner.refit_status,
+            "store": self._history.store.folder.path,
+        }
+        facts |= {outcome: self._outcomes[outcome] for outcome in ("used", "trimmed", "rejected")}
+        return "teaching" if self._intake.teaching else "ready; teach mode is off", facts
+
+
+def _model_path(request: Any) -> str:
+    if not request.path:
+        raise MmpError("give the model file's path")
+    return str(Path(request.path).expanduser().absolute())
+
+
+def main() -> int:
+    return run(Trainer)
