@@ -86,8 +86,8 @@ class Source:
             self.images.append({"id": f"{name}-{layer}", **self.view.image(paint(tile), tile.grid.geometry)})
 
     def _add_overview(self) -> None:
-        self._add_layer("ground", pictures.ground)
-        self._add_layer("cost", pictures.cost)
+        self._add_layer("ground", lambda tile: pictures.ground(tile.grid, tile.costmap))
+        self._add_layer("cost", lambda tile: pictures.cost(tile.costmap))
         self._add_layer("unfamiliar", pictures.unfamiliar)
         costmap = self._surveys[0].costmap
         self.cheap, self.dear = costmap.cheap / costmap.neutral, costmap.dear / costmap.neutral

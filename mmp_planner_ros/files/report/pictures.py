@@ -6,8 +6,9 @@ import numpy as np
 
 from ...arrays import FloatArray
 from ...features.inflation import INSCRIBED, LETHAL, UNKNOWN
-from ...grids import COLOUR, ELEVATION, OCCUPANCY
+from ...grids import COLOUR, ELEVATION, OCCUPANCY, Grid
 from ...learning.grades import CHEAPEST, DEAREST, grades
+from ...learning.model import Costmap
 from ..images import Pixels
 from .survey import Survey, summed
 
@@ -18,29 +19,29 @@ _GREYS = ("#6f7780", "#fafaf8")
 _WALL, _INSCRIBED = "#20262e", "#aeb4bc"
 
 
-def ground(survey: Survey) -> Pixels:
+def ground(grid: Grid, costmap: Costmap) -> Pixels:
     """The overhead image; failing that, relief, the map, or the first layer in grey."""
-    layers = survey.grid.layers
+    layers = grid.layers
     if all(name in layers for name in COLOUR):
         colour = np.dstack([layers[name] for name in COLOUR])
         known = np.isfinite(colour).all(axis=2, keepdims=True)
         pixels = np.dstack([np.nan_to_num(colour).clip(0, 255), 255 * known]).astype(np.uint8)
-    elif ELEVATION in layers and min(survey.open.shape) > 1:
-        northward, eastward = np.gradient(layers[ELEVATION], survey.grid.geometry.resolution)
+    elif ELEVATION in layers and min(grid.geometry.shape) > 1:
+        northward, eastward = np.gradient(layers[ELEVATION], grid.geometry.resolution)
         pixels = _painted(0.65 + 0.35 * np.tanh(2 * (eastward - northward)), _GREYS)
     elif OCCUPANCY in layers:
         pixels = _painted(1 - layers[OCCUPANCY] / 100, _GREYS)
     else:
         pixels = _painted(_stretched(next(iter(layers.values()))), _GREYS)
-    if survey.costmap.nav2_cost is not None:
-        pixels[survey.costmap.nav2_cost == LETHAL] = _rgba(_WALL)
+    if costmap.nav2_cost is not None:
+        pixels[costmap.nav2_cost == LETHAL] = _rgba(_WALL)
     return pixels
 
 
-def cost(survey: Survey) -> Pixels:
-    levels = (grades(survey.costmap) - np.float32(CHEAPEST)) / (DEAREST - CHEAPEST)
+def cost(costmap: Costmap) -> Pixels:
+    levels = (grades(costmap) - np.float32(CHEAPEST)) / (DEAREST - CHEAPEST)
     pixels = _painted(levels, COST_COLOURS)
-    if (nav2_cost := survey.costmap.nav2_cost) is not None:
+    if (nav2_cost := costmap.nav2_cost) is not None:
         pixels[nav2_cost == INSCRIBED] = _rgba(_INSCRIBED)
         pixels[nav2_cost == LETHAL] = _rgba(_WALL)
         pixels[nav2_cost == UNKNOWN] = 0

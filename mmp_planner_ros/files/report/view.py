@@ -61,7 +61,7 @@ class View:
 
     def ticks(self) -> Iterator[tuple[str, str, float, float]]:
         """The axis, the side that it is measured from, the share of the way along, and the coordinate."""
-        step = _round_number(max(self.width, self.height) / 3)
+        step = _round_number(max(self.width, self.height) / 4)
         for axis, side, size in (("x", "left", self.width), ("y", "bottom", self.height)):
             start = getattr(self, side)
             for count in range(math.ceil(start / step), math.floor((start + size) / step) + 1):
