@@ -44,7 +44,8 @@ class Cutter:
         self._open = np.empty((0, 4))  # the stretch not yet cut: x, y, stamp, metres driven
         self._last = (math.nan, math.nan, math.nan)  # x, y, stamp; standstill included
         self._stride = (0.0, 0.0)  # from the pose before that one
-        self._speed = self._jitter = 0.0
+        self._speeds = (0.0, 0.0)  # the last two: a jump that spans two poses must not pass for speed
+        self._jitter = 0.0
         self._length = SHORTEST_PIECE
 
     def add(self, stamp: float, x: float, y: float, length: float = SHORTEST_PIECE) -> list[Piece]:
@@ -76,10 +77,10 @@ class Cutter:
 
     def _jumps(self, stamp: float, x: float, y: float) -> bool:
         """Note a pose, and tell whether the robot cannot have driven to it from the last."""
-        (last_x, last_y, last_stamp), speed = self._last, self._speed
+        (last_x, last_y, last_stamp), speed = self._last, min(self._speeds)
         stride, elapsed = (x - last_x, y - last_y), stamp - last_stamp
         step = math.hypot(*stride)
-        self._last, self._speed = (x, y, stamp), step / elapsed if elapsed > 0 else 0.0
+        self._last, self._speeds = (x, y, stamp), (self._speeds[1], step / elapsed if elapsed > 0 else 0.0)
         too_fast = step > JUMP + 2 * self._jitter + (speed + ACCELERATION * elapsed) * elapsed
         if elapsed > 0:
             jolt = min(math.dist(stride, self._stride), JUMP)

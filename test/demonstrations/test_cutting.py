@@ -65,9 +65,14 @@ def test_a_small_correction_is_ignored_and_a_large_one_splits_the_drive(directio
     assert (length(before), length(after)) == pytest.approx((8, 6), abs=0.2)
 
 
+def test_no_part_of_a_jump_that_spans_two_poses_is_kept():
+    pieces = good(cut(along((0, 0), (5, 0)), [(5.05, 0.75)], along((5.1, 1.5), (10, 1.5)), period=0.04))
+    assert [set(points[:, 1]) for points in pieces] == [{0}, {1.5}]
+
+
 @pytest.mark.parametrize(("step", "period"), [(1.0, 1.0), (1.0, 0.1), (0.004, 0.04)])
 def test_slow_poses_and_fast_or_creeping_robots_are_no_jumps(step, period):
-    assert sum(map(length, good(cut(along((0, 0), (30, 0), step=step), period=period)))) >= 28.9
+    assert sum(map(length, good(cut(along((0, 0), (30, 0), step=step), period=period)))) >= 27.9
 
 
 def test_the_way_through_a_long_silence_is_not_made_up():
