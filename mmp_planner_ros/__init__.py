@@ -19,9 +19,11 @@ _HOMES = {
     "Model": "learning.model",
     "train": "learning.training",
     "evaluate": "evaluation.evaluate",
+    "explain": "evaluation.explain",
     "load_model": "files.model_file",
     "save_model": "files.model_file",
     "load_scene": "files.scene",
+    "save_scene": "files.scene",
     "read_demonstrations": "files.sources",
 }
 __all__ = list(_HOMES)

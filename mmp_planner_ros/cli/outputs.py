@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from ..errors import MmpError
 from ..files.atomic import require_writable
-from ..files.scene import scene_files
+from ..files.reading import Settings
 from ..files.sources import is_bag
+
+# The settings of scenes, maps and priors that name another file.
+_NAMING = ("overhead", "map", "layers", "paths", "image", "start", "scene")
 
 
 def check_outputs(arguments: Namespace, *outputs: Path) -> None:
@@ -21,17 +23,24 @@ def check_outputs(arguments: Namespace, *outputs: Path) -> None:
             continue
         if is_bag(output):
             raise MmpError(f"{output} is part of a bag, and is never overwritten; choose another name")
-        if any(file.exists() and output.samefile(file) for file in _inputs(arguments)):
+        if any(map(output.samefile, _inputs(arguments))):
             raise MmpError(f"{output} is one of this command's inputs; choose another name for the output")
 
 
-def _inputs(arguments: Namespace) -> Iterator[Path]:
+def _inputs(arguments: Namespace) -> set[Path]:
     """Every file that the arguments name, and those that these name in turn."""
-    for name, value in vars(arguments).items():
-        for file in value if isinstance(value, list) else [value]:
-            if not isinstance(file, Path) or name in ("output", "report"):
-                continue
-            yield file
-            if name in ("source", "sources", "scene", "map") and not is_bag(file):
-                with suppress(MmpError):  # reading it will report the fault
-                    yield from scene_files(file)
+    values = [value for name, value in vars(arguments).items() if name not in ("output", "report")]
+    waiting = [value for value in values + getattr(arguments, "sources", []) if isinstance(value, Path)]
+    found: set[Path] = set()
+    while waiting:
+        file = waiting.pop()
+        with suppress(MmpError, OSError):  # reading it will report the fault
+            if file.is_file() and file.resolve() not in found:
+                found.add(file.resolve())
+                if file.suffix.lower() not in (
+                    ".json",
+                    ".csv",
+                ):  # slow to parse as YAML, and they name nothing
+                    settings = Settings(file)
+                    waiting += [settings.file(key) for key in _NAMING if key in settings]
+    return found

@@ -14,7 +14,8 @@ from ..arrays import FloatArray
 from ..demonstrations.demonstration import Demonstration
 from ..errors import MmpError
 from ..grids import COLOUR, Geometry, Grid
-from .images import read_image
+from .atomic import write_atomically
+from .images import encode_image, read_image
 from .layers import read_layers, write_layers
 from .maps import geometry_of, load_map, placement, write_settings
 from .paths import read_paths, write_paths
@@ -51,22 +52,18 @@ def load_ground(path: str | Path) -> Grid:
     return _ground(Settings(path), None)
 
 
-def scene_files(path: str | Path) -> list[Path]:
-    """The scene's or the map's own file, and all that it names."""
-    settings = Settings(path)
-    named = [settings.file(key) for key in (*_GROUND, "paths", "image") if key in settings]
-    if "map" in settings and settings.file("map").is_file():
-        inner = Settings(settings.file("map"))
-        named += [inner.file("image")] if "image" in inner else []
-    return [settings.path, *named]
-
-
 def save_scene(folder: str | Path, grid: Grid, paths: Mapping[str, FloatArray] | None = None) -> Path:
     """Write a scene that reads back with exactly these layers, and return the name of its YAML file."""
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    settings = {**placement(grid.geometry), "layers": "layers.npz"}
-    write_layers(folder / "layers.npz", grid.layers)
+    settings, layers = placement(grid.geometry), dict(grid.layers)
+    if all(name in layers and np.isin(layers[name], np.arange(256)).all() for name in COLOUR):
+        pixels = np.dstack([layers.pop(name) for name in COLOUR]).astype(np.uint8)
+        write_atomically(folder / "overhead.png", encode_image(pixels))
+        settings["overhead"] = "overhead.png"
+    if layers:
+        write_layers(folder / "layers.npz", layers)
+        settings["layers"] = "layers.npz"
     if paths:
         write_paths(folder / "train.csv", paths)
         settings["paths"] = "train.csv"

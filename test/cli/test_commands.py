@@ -36,6 +36,7 @@ def prepared(tmp_path_factory):
     occupancy[34, 24], occupancy[:, :2] = 100, -1
     save_map(folder / "map.yaml", WORLD.grid.geometry, occupancy)
     (folder / "mapped.yaml").write_text("map: map.yaml\nlayers: layers.npz\n")
+    (folder / "onward.yaml").write_text("start: model.json\n")
     assert main(["train", f"{folder}/scene.yaml", "-o", f"{folder}/model.json", "--method", "online"]) == 0
     return folder
 
@@ -194,6 +195,7 @@ def test_extract_and_inspect_tell_what_is_there(mmp):
         ("train scene.yaml -o m.json --robot-radius -1", 1, "must be from 0"),
         ("train scene.yaml -o train.csv", 1, "one of this command's inputs"),
         ("train scene.yaml -o ../work/layers.npz", 1, "one of this command's inputs"),
+        ("train scene.yaml --priors onward.yaml -o model.json", 1, "one of this command's inputs"),
         ("eval model.json scene.yaml --report model.json", 1, "one of this command's inputs"),
         ("costmap model.json mapped.yaml -o map.yml", 1, "map.pgm is one of this command's inputs"),
         ("costmap model.json scene.yaml -o costs.png", 1, "must end in .yaml"),

@@ -8,7 +8,7 @@ from PIL import Image
 
 from mmp_planner_ros.errors import MmpError
 from mmp_planner_ros.files.maps import save_map
-from mmp_planner_ros.files.scene import load_ground, load_scene, save_scene, scene_files
+from mmp_planner_ros.files.scene import load_ground, load_scene, save_scene
 from mmp_planner_ros.grids import Geometry, Grid, Pose
 
 GEOMETRY = Geometry((2, 3), 0.5, Pose(1, 2, 0))
@@ -50,8 +50,6 @@ def test_an_image_a_map_and_layers_line_up(scene):
     assert [(each.name, each.points.tolist()) for each in loaded.demonstrations()] == [
         ("a", [[1, 2], [2, 3]])
     ]
-    named = {"scene.yaml", "map.yaml", "map.pgm", "above.png", "layers.npz", "train.csv"}
-    assert {file.name for file in scene_files(path)} == named
 
 
 def test_a_map_is_a_scene_and_flags_replace_what_a_scene_names(scene, tmp_path):
@@ -101,6 +99,16 @@ def test_a_fault_is_named(scene, text, cause):
     with pytest.raises(MmpError) as caught:
         load_scene(scene(text))
     assert cause in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("red", "file"), [(255, "overhead.png"), (0.5, "layers.npz"), (np.nan, "layers.npz")]
+)
+def test_colour_is_saved_as_an_image_where_that_loses_nothing(tmp_path, red, file):
+    layers = {"red": np.full((2, 3), red), "green": np.eye(2, 3), "blue": np.zeros((2, 3))}
+    loaded = load_ground(save_scene(tmp_path, Grid(GEOMETRY, layers)))
+    assert {each.name for each in tmp_path.iterdir()} == {"scene.yaml", file}
+    assert_array_equal([loaded.layers[name] for name in layers], list(layers.values()))
 
 
 @settings(derandomize=True, deadline=None, max_examples=30)
