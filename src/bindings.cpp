@@ -58,7 +58,7 @@ auto without_gil(Work work) {
   return work();
 }
 
-/// One row of `columns` numbers for each item.
+/// An array with one entry of shape `row_shape` for each item.
 template <class T, class Item, class Row>
 Array<T> to_array(const std::vector<Item>& items, std::vector<py::ssize_t> row_shape, Row row) {
   row_shape.insert(row_shape.begin(), static_cast<py::ssize_t>(items.size()));

@@ -5,7 +5,8 @@
 
 namespace mmp {
 
-/// A route between the same ends that costs no more, and lies close to the nearest geodesic.
+/// A route between the same ends that costs no more, but for rounding, and lies close to the nearest
+/// geodesic.
 Route refine(const CostGrid& grid, Polyline points);
 
 }  // namespace mmp

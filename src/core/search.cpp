@@ -16,8 +16,9 @@ void check_end(const CostGrid& grid, Point p, const char* name, Failure outside,
     fail(outside, "the ", name, " (row ", p.y, ", column ", p.x, ") is outside the grid of ", grid.rows,
          " rows and ", grid.cols, " columns");
   }
-  if (grid.blocked(grid.index(p)))
+  if (grid.blocked(grid.index(p))) {
     fail(blocked, "the ", name, " (row ", p.y, ", column ", p.x, ") is blocked");
+  }
 }
 
 [[noreturn]] void fail_to_connect() {

@@ -22,8 +22,8 @@ Polyline one_way(const Query& query, Estimate estimate, double limit) {
 
 template <int Moves, class Estimate>
 Polyline search(const Query& query, Estimate estimate, double limit) {
-  return (query.grid.drift ? one_way<Moves, 1, Estimate> : one_way<Moves, 0, Estimate>)(query, estimate,
-                                                                                        limit);
+  if (query.grid.drift) return one_way<Moves, 1>(query, estimate, limit);
+  return one_way<Moves, 0>(query, estimate, limit);
 }
 
 struct Unguided {
