@@ -9,13 +9,14 @@ from __future__ import annotations
 import statistics
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
-from timing import Row, fresh_seed, median_seconds, report, run_measured
+from timing import Row, fresh_seed, report, run_measured
 
 from mmp_planner_ros import plan
 
@@ -32,7 +33,7 @@ PEERS: dict[str, Planner] = {
     "dijkstra3d, two-ended": partial(dijkstra, connectivity=8, bidirectional=True),
 }
 NOISE_SHARE = {"smooth": 0.0, "smooth with 30% noise": 0.3, "white noise": 1.0}
-QUERIES = {300: 31, 1000: 11, 4000: 3}  # by the map's side
+QUERIES = {300: 31, 1000: 15, 4000: 3}  # by the map's side
 
 
 def generated_cost(side: int, terrain: str, ratio: float, rng: np.random.Generator) -> np.ndarray:
@@ -48,6 +49,13 @@ def far_ends(side: int, rng: np.random.Generator) -> list[tuple[int, int]]:
         ends = rng.integers(side, size=(2, 2))
         if np.hypot(*(ends[1] - ends[0])) >= side / 2:
             return [(row, col) for row, col in ends.tolist()]
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    """Every planner here runs on the calling thread alone."""
+    began = time.thread_time()
+    work()
+    return time.thread_time() - began
 
 
 def peak_mb_of_one_plan(cost: np.ndarray) -> float:
@@ -66,11 +74,11 @@ def compare(side: int, terrain: str, ratio: int, rng: np.random.Generator) -> Ro
     queries = [far_ends(side, rng) for _ in range(QUERIES[side])]
     exact = partial(plan, any_angle=False)
 
-    def seconds(planner: Planner) -> float:
-        return statistics.median(median_seconds(partial(planner, cost, *ends), repeats=1) for ends in queries)
-
-    ours, ours_exact = seconds(plan), seconds(exact)
-    peers = {name: seconds(planner) for name, planner in PEERS.items()}
+    # The planners take turns at each query, so that a change in the machine's load reaches all alike.
+    planners = [plan, exact, *PEERS.values()]
+    times = [[cpu_seconds(partial(planner, cost, *ends)) for planner in planners] for ends in queries]
+    ours, ours_exact, *theirs = np.median(times, axis=0).tolist()
+    peers = dict(zip(PEERS, theirs))
     fastest = min(peers, key=peers.__getitem__)
     shares = [plan(cost, *ends).cost / exact(cost, *ends).cost for ends in queries]
     note = (
