@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from importlib import import_module
 
 from ..errors import MmpError
@@ -14,9 +15,11 @@ from .arguments import parser
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command. The status is 0 for success, 1 for failure and 2 for a mistake in the arguments."""
+    console.tolerate_any_text()
     arguments = parser().parse_args(argv)
+    piped = str(getattr(arguments, "output", "")) == "/dev/stdout"  # then the summary must not mix with it
     try:
-        with console.attached():
+        with console.attached(), redirect_stdout(sys.stderr if piped else sys.stdout):
             import_module(f"{__name__}.{arguments.command}").run(arguments)
             sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has seen enough

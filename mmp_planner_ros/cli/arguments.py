@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import math
+import re
 import sys
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
@@ -76,6 +77,10 @@ METHOD_OPTIONS = (
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(allow_abbrev=False, **settings)
+        self._negative_number_matcher = re.compile(r"-\.?\d")  # older Pythons take -1e-05 for a flag
+
     def error(self, message: str) -> NoReturn:
         console.note(f"{self.prog}: {message} (see {self.prog} --help)")
         sys.exit(2)
@@ -87,7 +92,6 @@ def parser() -> argparse.ArgumentParser:
         description="Learn what ground costs from how people drive, and plan the same way.",
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
     )
     commands = mmp.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
     for name, summary, add_flags in (
@@ -99,9 +103,7 @@ def parser() -> argparse.ArgumentParser:
         ("extract", "write the demonstrations found in a source, in its grid's frame", _extract),
         ("inspect", "describe a bag, a scene or a model, and what stands in the way of training", _inspect),
     ):
-        command = commands.add_parser(
-            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", allow_abbrev=False
-        )
+        command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         add_flags(command)
         command.add_argument("-v", "--verbose", action="store_true", help="cut no list short")
     return mmp

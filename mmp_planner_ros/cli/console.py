@@ -56,11 +56,15 @@ class Progress:
         sys.stderr.flush()
 
 
-@contextmanager
-def attached() -> Iterator[None]:
-    """Show the library's warnings, each once, and survive names that the terminal cannot spell."""
+def tolerate_any_text() -> None:
+    """A character that the terminal cannot spell is no reason to fail."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+
+
+@contextmanager
+def attached() -> Iterator[None]:
+    """Show the library's warnings, each once, and leave no progress bar behind."""
     handler = _Warnings(logging.WARNING)
     logging.root.addHandler(handler)
     try:

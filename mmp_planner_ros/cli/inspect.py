@@ -16,6 +16,7 @@ from ..demonstrations.polyline import length
 from ..files.model_file import load_model
 from ..files.scene import Scene, load_scene
 from ..files.sources import is_bag
+from ..grids.geometry import extent
 from ..learning.model import Model
 from ..learning.training import gather
 from . import console, sources
@@ -69,7 +70,7 @@ def _scene(arguments: Namespace) -> Findings:
         )
         for name, layer in facts["layers"].items()
     ]
-    lines = [f"{arguments.source}: a scene of {size}, over {_extent(geometry.corners)}"]
+    lines = [f"{arguments.source}: a scene of {size}, over {extent(geometry.corners)}"]
     lines += ["", "Layers", *console.table(layers, "<>>")]
     if verdicts:
         lines += ["", f"{sources.tally(verdicts)}; {facts['metres']:,.0f} m to learn from"]
@@ -85,16 +86,11 @@ def _layer(layer: FloatArray) -> dict[str, Any]:
     return {"range": extremes, "nan_share": 1 - known.size / layer.size}
 
 
-def _extent(points: FloatArray) -> str:
-    (left, bottom), (right, top) = points.min(axis=0), points.max(axis=0)
-    return f"x {left:.1f} to {right:.1f} and y {bottom:.1f} to {top:.1f} m"
-
-
 def _problems(scene: Scene, model: Model, usable: bool) -> Iterator[str]:
     if not scene.paths:
         yield "there are no routes: name a file under `paths`, or give --paths"
     elif not scene.grid.geometry.contains(points := np.concatenate(list(scene.paths.values()))).any():
-        yield f"the routes are all off the grid, over {_extent(points)}: check their frame and their units"
+        yield f"the routes are all off the grid, over {extent(points)}: check their frame and their units"
     elif not usable:
         yield "no route is usable"
     elif not model.scaling.varies.any():

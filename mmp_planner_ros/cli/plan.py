@@ -13,6 +13,7 @@ from ..arrays import FloatArray
 from ..demonstrations import polyline
 from ..errors import MmpError
 from ..files.paths import read_pairs, write_paths
+from ..grids.geometry import extent
 from ..learning.model import Costmap
 from ..planning.navigate import Navigator
 from . import console
@@ -36,7 +37,10 @@ def run(arguments: Namespace) -> None:
         try:
             routes[name] = _filled_in(navigator.route(start, goal), features.geometry.resolution)
         except MmpError as error:
-            failures[name] = str(error)
+            outside = not features.geometry.contains([start, goal]).all()
+            failures[name] = (
+                f"{error}, which spans {extent(features.geometry.corners)}" if outside else str(error)
+            )
     if routes:
         write_paths(arguments.output, routes)
         _warn_of_moved_goals(routes, pairs)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from ..demonstrations.polyline import length, separation
 from ..errors import MmpError
 from ..features.inflation import INSCRIBED
 from ..grids import Grid
+from ..grids.geometry import extent
 from ..learning.model import Costmap, Model
 from ..planning.navigate import Navigator
 
@@ -48,10 +50,16 @@ class RouteScore:
     name: str
     teacher: FloatArray
     planned: FloatArray
+    untrained: FloatArray
     shortest: FloatArray
-    errors: Errors
     held_out: bool
     failure: str = ""
+
+    @cached_property
+    def errors(self) -> Errors:
+        """Measured on first use, since routes in the wrong units are kilometres long and get refused."""
+        plans = self.planned, self.untrained, self.shortest
+        return Errors(*(separation(self.teacher, plan) for plan in plans))
 
     @property
     def length(self) -> float:
@@ -100,10 +108,11 @@ def evaluate(model: Model, demonstrations: Iterable[Demonstration]) -> Evaluatio
             planners = _planners(model.costmap(grid))
         routes.append(_score(demonstration, planners, held_out=not model.was_taught(demonstration.points)))
         worst = sorted([*worst, (routes[-1], grid)], key=lambda pair: badness(pair[0]), reverse=True)[:WORST]
-    if not routes:
+    if grid is None:
         raise MmpError("there is no route of two or more points to evaluate")
     if all(route.failure for route in routes):
-        raise MmpError(f"no route could be planned; for {routes[0].name}: {routes[0].failure}")
+        spans = extent(grid.geometry.corners)
+        raise MmpError(f"no route could be planned over {spans}; for {routes[0].name}: {routes[0].failure}")
     return Evaluation(routes, worst, left_out)
 
 
@@ -115,8 +124,8 @@ def overall(evaluations: Iterable[Evaluation], held_out: bool) -> Summary:
 
 
 def badness(route: RouteScore) -> tuple[bool, float]:
-    """Sorts routes with no plan above all others, and then by error."""
-    return bool(route.failure), route.errors.learned
+    """Sorts routes with no plan above all others, and those by error."""
+    return (True, 0.0) if route.failure else (False, route.errors.learned)
 
 
 def _planners(costmap: Costmap) -> list[Navigator]:
@@ -135,6 +144,4 @@ def _score(demonstration: Demonstration, planners: list[Navigator], held_out: bo
         plans: list[FloatArray] = [planner.route(teacher[0], teacher[-1]) for planner in planners]
     except MmpError as error:
         plans, failure = [teacher[[0, -1]]] * 2, str(error)
-    gaps = [separation(teacher, plan) for plan in plans]
-    errors = Errors(learned=gaps[0], shortest=gaps[1], untrained=gaps[-1])
-    return RouteScore(demonstration.name, teacher, plans[0], plans[1], errors, held_out, failure)
+    return RouteScore(demonstration.name, teacher, plans[0], plans[-1], plans[1], held_out, failure)

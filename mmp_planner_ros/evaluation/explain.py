@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..errors import MmpError
 from ..features.recipe import Features
+from ..grids.geometry import extent
 from ..learning.model import Model
 
 
@@ -37,10 +38,7 @@ def explain(model: Model, features: Features, point: ArrayLike) -> Explanation:
     """Take apart the cost of the cell under `point`, (x, y) in metres."""
     geometry = features.geometry
     if not geometry.contains(point):
-        (left, bottom), (right, top) = geometry.corners.min(axis=0), geometry.corners.max(axis=0)
-        raise MmpError(
-            f"the spot is off the grid, which spans x {left:g} to {right:g} and y {bottom:g} to {top:g}"
-        )
+        raise MmpError(f"the spot is off the grid, which spans {extent(geometry.corners)}")
     cell = features.crop(geometry.window(point))
     costmap = model.price(cell)
     values = dict(zip(cell.names, cell.values[:, 0, 0].tolist()))

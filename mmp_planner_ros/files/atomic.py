@@ -17,7 +17,8 @@ def write_atomically(path: str | Path, data: bytes | str) -> None:
     content = data.encode(errors="replace") if isinstance(data, str) else data
     with _explained(path):
         if _is_stream(Path(path)):
-            Path(path).write_bytes(content)
+            with Path(path).open("ab") as stream:
+                stream.write(content)
             return
         target = Path(os.path.realpath(path))  # a link keeps pointing at its file
         with _scratch_beside(target) as file:
@@ -51,7 +52,8 @@ def sync_folder(folder: Path) -> None:
 
 def _is_stream(path: Path) -> bool:
     """Whether this is the like of /dev/stdout, which must be written to and never replaced."""
-    return path.is_char_device() or path.is_fifo()
+    names_a_descriptor = str(path).startswith(("/dev/std", "/dev/fd/"))  # which may lead to a plain file
+    return names_a_descriptor or path.is_char_device() or path.is_fifo()
 
 
 @contextmanager

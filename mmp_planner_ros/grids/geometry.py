@@ -110,3 +110,9 @@ class Geometry:
         """The 2×3 affine map from `other`'s (col, row) to this grid's, in the order that OpenCV warps take."""
         zero, along_cols, along_rows = self.to_cells(other.to_metres([[0, 0], [0, 1], [1, 0]]))[:, ::-1]
         return np.column_stack([along_cols - zero, along_rows - zero, zero])
+
+
+def extent(points: FloatArray) -> str:
+    """Where some points lie, for a message."""
+    (left, bottom), (right, top) = points.min(axis=0), points.max(axis=0)
+    return f"x {left:.1f} to {right:.1f} and y {bottom:.1f} to {top:.1f} m"

@@ -206,10 +206,14 @@ def test_extract_and_inspect_tell_what_is_there(mmp):
             1,
             'map.yaml: the grid has no layer "mud"',
         ),
-        ("plan model.json scene.yaml --start -1 1 --goal 2 2 -o r.csv", 1, "outside"),
+        (
+            "plan model.json scene.yaml --start -1e-02 1 --goal 2 2 -o r.csv",
+            1,
+            "outside the map, which spans",
+        ),
         ("plan model.json mapped.yaml --start 3 3 --goal 12.25 17.25 --tolerance 0 -o r.csv", 1, "goal"),
         ("plan model.json mapped.yaml --start 3 3 --goal 0.1 3 --avoid-unknown -o r.csv", 1, "goal"),
-        ("explain model.json scene.yaml --at 30 1", 1, "spans x 0 to 24 and y 0 to 18"),
+        ("explain model.json scene.yaml --at 30 1", 1, "spans x 0.0 to 24.0 and y 0.0 to 18.0 m"),
     ],
 )
 def test_failure_is_one_line_and_changes_no_file(mmp, line, status, cause):
@@ -217,6 +221,14 @@ def test_failure_is_one_line_and_changes_no_file(mmp, line, status, cause):
     (message,) = mmp(line, status).err.splitlines()
     assert cause in message
     assert contents() == before
+
+
+def test_routes_can_go_to_stdout_in_any_locale(mmp):
+    Path("log").write_text("earlier\n")
+    command = f"PYTHONIOENCODING=ascii {shlex.quote(sys.executable)} -m mmp_planner_ros"
+    plan = "plan model.json scene.yaml --start 1 1 --goal 1 1 -o /dev/stdout"
+    subprocess.run(f"{command} train --help && {command} {plan} >> log", shell=True, check=True)
+    assert Path("log").read_text() == "earlier\npath_id,x,y\n0,1.0,1.0\n0,1.0,1.0\n"
 
 
 def test_a_recording_is_never_overwritten(mmp):
