@@ -84,9 +84,7 @@ def _table(results: dict[str, Evaluation], verbose: bool) -> list[str]:
 def _remarks(results: dict[str, Evaluation], rejected: list[Verdict], verbose: bool) -> list[str]:
     lines = []
     if failures := [route for result in results.values() for route in result.failures]:
-        lines.append(
-            f"{console.counted(len(failures), 'route')} had no plan; the straight line counts instead:"
-        )
+        lines.append(f"{console.counted(len(failures), 'route')} had no plan, which counts as not moving:")
         lines += [
             f"  {route.name}: {route.failure}" for route in failures[: None if verbose else _FAILURES_SHOWN]
         ]

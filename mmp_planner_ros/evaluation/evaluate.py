@@ -44,7 +44,8 @@ class Summary(NamedTuple):
 class RouteScore:
     """One of the teacher's routes, and those planned between its ends.
 
-    Where there is no plan, `failure` says why, and the straight line stands in for it in every mean.
+    Where there is no plan, `failure` says why, and the robot is taken to stay at the start. The straight
+    line would often score better than a real plan.
     """
 
     name: str
@@ -143,5 +144,5 @@ def _score(demonstration: Demonstration, planners: list[Navigator], held_out: bo
     try:
         plans: list[FloatArray] = [planner.route(teacher[0], teacher[-1]) for planner in planners]
     except MmpError as error:
-        plans, failure = [teacher[[0, -1]]] * 2, str(error)
+        plans, failure = [teacher[[0, 0]]] * 2, str(error)
     return RouteScore(demonstration.name, teacher, plans[0], plans[-1], plans[1], held_out, failure)

@@ -37,11 +37,11 @@ def test_taught_routes_are_never_averaged_with_held_out_ones():
 def test_a_route_with_no_plan_still_counts_and_a_single_point_does_not():
     grid = room()
     easy = Demonstration([[1, 1], [5, 1]], grid, "easy")
-    sealed = Demonstration([[1, 4.5], [4.75, 0.5], [8.5, 4.5]], grid, "sealed")
+    sealed = Demonstration([[2.5, 4.5], [8.5, 4.5]], grid, "sealed")
     result = evaluate(Model.untrained(), [easy, sealed, Demonstration([[2, 2]], grid, "point")])
     assert [route.name for route in result.failures] == ["sealed"]
     assert [verdict.name for verdict in result.left_out] == ["point"]
-    assert result.held_out.learned == pytest.approx((0 + 2) / 2, abs=0.02)
+    assert result.held_out.learned == pytest.approx((0 + 3) / 2, abs=0.02)  # on average 3 m from its start
     assert result.worst[0][0].name == "sealed"
     with pytest.raises(MmpError, match="no route could be planned over .*; for sealed"):
         evaluate(Model.untrained(), [sealed])

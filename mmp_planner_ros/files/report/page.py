@@ -14,7 +14,7 @@ from ...evaluation.evaluate import Evaluation, RouteScore, badness, overall
 from ...learning.model import Model
 from ..images import Pixels
 from . import pictures
-from .survey import Effect, Survey, effect, families, survey
+from .survey import Effect, Survey, easy_ways, effect, families, survey
 from .view import View
 
 CARDS = 6  # worst routes drawn on their own
@@ -87,8 +87,13 @@ class Source:
 
     def _add_overview(self) -> None:
         self._add_layer("ground", lambda tile: pictures.ground(tile.grid, tile.costmap))
-        self._add_layer("cost", lambda tile: pictures.cost(tile.costmap))
+        self._add_layer("cost", lambda tile: pictures.cost(tile.costmap) * ~tile.unseen[..., None])
         self._add_layer("unfamiliar", pictures.unfamiliar)
+        spacing = max(self.view.width, self.view.height) / 45
+        self.arrows = "".join(
+            self.view.arrows(*easy_ways(each, spacing), 0.8 * spacing) for each in self._surveys
+        )
+        self.backdrop = pictures.plain_layer(self._surveys[0].grid)
         costmap = self._surveys[0].costmap
         self.cheap, self.dear = costmap.cheap / costmap.neutral, costmap.dear / costmap.neutral
         open_cells = sum(each.open.sum() for each in self._surveys)

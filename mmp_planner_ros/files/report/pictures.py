@@ -15,27 +15,33 @@ from .survey import Survey, summed
 COST_COLOURS = ("#fdf6d3", "#fbcf7f", "#f28f5c", "#cf4f68", "#822f78", "#2f1b52")
 SHARE_COLOURS = ("#1d6fa8", "#86bcd9", "#f6f4f0", "#f0a37f", "#b8322e")
 UNFAMILIAR = "#d6249f"
-_GREYS = ("#6f7780", "#fafaf8")
+_GREYS = ("#8b939c", "#fafaf8")
 _WALL, _INSCRIBED = "#20262e", "#aeb4bc"
 
 
 def ground(grid: Grid, costmap: Costmap) -> Pixels:
     """The overhead image; failing that, relief, the map, or the first layer in grey."""
     layers = grid.layers
-    if all(name in layers for name in COLOUR):
+    if plain := plain_layer(grid):
+        pixels = _painted(1 - _stretched(layers[plain]), _GREYS)
+    elif all(name in layers for name in COLOUR):
         colour = np.dstack([layers[name] for name in COLOUR])
         known = np.isfinite(colour).all(axis=2, keepdims=True)
         pixels = np.dstack([np.nan_to_num(colour).clip(0, 255), 255 * known]).astype(np.uint8)
-    elif ELEVATION in layers and min(grid.geometry.shape) > 1:
-        northward, eastward = np.gradient(layers[ELEVATION], grid.geometry.resolution)
-        pixels = _painted(0.65 + 0.35 * np.tanh(2 * (eastward - northward)), _GREYS)
-    elif OCCUPANCY in layers:
-        pixels = _painted(1 - layers[OCCUPANCY] / 100, _GREYS)
+    elif ELEVATION in layers:
+        northward, eastward = np.gradient(np.pad(layers[ELEVATION], 1, "edge"), grid.geometry.resolution)
+        pixels = _painted(0.65 + 0.35 * np.tanh(2 * (eastward - northward)[1:-1, 1:-1]), _GREYS)
     else:
-        pixels = _painted(_stretched(next(iter(layers.values()))), _GREYS)
+        pixels = _painted(1 - layers[OCCUPANCY] / 100, _GREYS)
     if costmap.nav2_cost is not None:
         pixels[costmap.nav2_cost == LETHAL] = _rgba(_WALL)
     return pixels
+
+
+def plain_layer(grid: Grid) -> str | None:
+    """The layer to draw as it is, where none has a meaning that suggests a picture."""
+    known = set(COLOUR) <= set(grid.layers) or ELEVATION in grid.layers or OCCUPANCY in grid.layers
+    return None if known else next(iter(grid.layers))
 
 
 def cost(costmap: Costmap) -> Pixels:

@@ -17,6 +17,7 @@ from ...learning.model import Costmap, Model
 
 MARGIN = 12.0  # metres of ground shown round the routes
 SAMPLES = 120_000  # cells at which the terms are taken apart
+NOTABLE_DRIFT = 0.05
 STRIP = 250_000  # cells taken apart at once, since every term needs an array of its own
 
 
@@ -26,6 +27,7 @@ class Survey:
 
     grid: Grid
     costmap: Costmap
+    unseen: BoolArray  # outside all that was sensed
     open: BoolArray  # known ground that a route may cross
     unfamiliar: BoolArray
     sampled_open: BoolArray
@@ -46,18 +48,32 @@ def survey(model: Model, grid: Grid, routes: Sequence[FloatArray]) -> Survey:
     window = grid.geometry.window(np.concatenate(routes), MARGIN)
     features = model.recipe.apply(grid).crop(window)
     costmap = model.price(features)
-    shape = features.geometry.shape
-    open_ground = np.ones(shape, bool) if costmap.nav2_cost is None else costmap.nav2_cost < INSCRIBED
+    unseen = np.isnan(features.values).all(axis=0) & features.missing & ~features.holes
+    open_ground = ~unseen if costmap.nav2_cost is None else ~unseen & (costmap.nav2_cost < INSCRIBED)
     step = math.ceil(math.sqrt(open_ground.size / SAMPLES))
     return Survey(
         grid.crop(window),
         costmap,
+        unseen,
         open_ground,
         (model.novelty(features) > 1) & open_ground,
         open_ground[::step, ::step],
         _shares(model, features, step),
         dict(zip(features.names, features.values[:, ::step, ::step].copy())),
     )
+
+
+def easy_ways(each: Survey, spacing: float) -> tuple[FloatArray, FloatArray]:
+    """Points about `spacing` metres apart where heading matters, and at each the cheapest unit heading."""
+    geometry, drift = each.grid.geometry, each.costmap.drift
+    if drift is None:
+        return np.zeros((0, 2)), np.zeros((0, 2))
+    step = max(round(spacing / geometry.resolution), 1)
+    lattice = np.s_[step // 2 :: step, step // 2 :: step]
+    strength = np.linalg.norm(drift[lattice], axis=2)
+    shown = each.open[lattice] & (strength > NOTABLE_DRIFT)
+    headings = -drift[lattice][shown] / strength[shown][:, None]
+    return geometry.to_metres(np.argwhere(shown) * step + step // 2), headings @ geometry.origin.rotation.T
 
 
 def families(surveys: Sequence[Survey]) -> dict[str, list[str]]:

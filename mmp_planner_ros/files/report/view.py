@@ -75,6 +75,19 @@ class View:
         corners = cv2.approxPolyDP(self.drawn(points).astype(np.float32), 0.02, False).reshape(-1, 2)
         return " ".join(f"{x:.2f},{y:.2f}" for x, y in corners.tolist())
 
+    def arrows(self, points: FloatArray, headings: FloatArray, length: float) -> str:
+        """The path data of an arrow through each point."""
+        ahead, aside = headings * length / 2, headings[:, ::-1] * (-1, 1) * length / 4
+        corners = [
+            points - ahead,
+            points + ahead,
+            points + ahead / 4 + aside,
+            points + ahead,
+            points + ahead / 4 - aside,
+        ]
+        arrows = self.drawn(np.stack(corners, axis=1)).reshape(-1, 10).tolist()
+        return "".join("M{} {}L{} {}M{} {}L{} {} {} {}".format(*arrow) for arrow in arrows)
+
     def image(self, pixels: Pixels, geometry: Geometry) -> dict[str, str]:
         """The attributes of an <image> that covers `geometry`."""
         if (shrink := LARGEST / max(pixels.shape)) < 1:
