@@ -81,16 +81,14 @@ def teach(lesson: Lesson, folder: Path) -> tuple[Outcome, Outcome]:
 
 
 def _refitted(session: Session) -> Any:
-    online = session.costmaps[-1]
+    model, online = session.models[-1], session.costmaps[-1]
     if not (answer := session.call("trainer/refit")).success:
         raise MmpError(f"the refit was refused: {answer.message}")
     status = session.status("trainer", lambda now: values(now)["refit"].startswith(("finished", "failed")))
     if values(status)["refit"].startswith("failed"):
         raise MmpError(status.message)
-    # A refit that changes nothing is not published again.
-    session.wait(
-        lambda: session.costmaps[-1] is not online or session.spin(2.0) is None, "the refitted costmap"
-    )
+    if session.models[-1].data != model.data:  # or else there is nothing new to serve
+        session.wait(lambda: session.costmaps[-1] is not online, "the refitted costmap")
     return session.costmaps[-1]
 
 
@@ -100,7 +98,8 @@ def _outcome(lesson: Lesson, message: Any) -> Outcome:
     drift = np.reshape(message.drift, (*geometry.shape, 2)) if message.drift else None
     levels = message.neutral_cost, message.cheap_cost, message.dear_cost
     costmap = Costmap(geometry, cost, drift, Inflation().nav2_cost(lesson.grid), *levels)
-    navigator, plans = costmap.navigator(), []
+    navigator = costmap.navigator()
+    plans: list[FloatArray] = []
     for route in lesson.held_out:
         try:
             plans.append(navigator.route(route[0], route[-1]))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -52,8 +53,8 @@ def draw(lesson: Lesson, before: Outcome, after: Outcome, path: Path) -> None:
             _routes(axes, geometry, lesson.held_out[:DRAWN], TEACHER, 4.2, "Teacher, on routes never taught")
             _routes(axes, geometry, outcome.plans[:DRAWN], PLANNED, 1.9, "Planned")
     figure.text(GAP / width, 0.15 / height, lesson.title, size=10.5, color=FAINT, parse_math=False)
-    legend = {"loc": "lower right", "ncols": 2, "frameon": False, "fontsize": 10.5, "labelcolor": FAINT}
-    figure.legend(*axes.get_legend_handles_labels(), **legend)
+    handles, labels = axes.get_legend_handles_labels()
+    figure.legend(handles, labels, loc="lower right", ncols=2, frameon=False, fontsize=10.5, labelcolor=FAINT)
     write_atomically(path, _compact_png(figure))
 
 
@@ -63,7 +64,12 @@ def _routes(
     outline = [withStroke(linewidth=width + 1.2, foreground=INK)] if colour == TEACHER else []
     for number, route in enumerate(routes):
         row, col = geometry.to_cells(route).T
-        ends = {"marker": "o", "markevery": [0, -1], "markersize": width + 3.5, "solid_capstyle": "round"}
+        ends: dict[str, Any] = {
+            "marker": "o",
+            "markevery": [0, -1],
+            "markersize": width + 3.5,
+            "solid_capstyle": "round",
+        }
         axes.plot(
             col, row, color=colour, lw=width, path_effects=outline, label=None if number else label, **ends
         )

@@ -42,7 +42,7 @@ T = TypeVar("T")
 
 
 def keep_to_this_machine() -> None:
-    """Make ROS, here and in every child, talk on loopback only, and in a domain that is unlikely to be in use."""
+    """Make ROS, here and in every child, talk on loopback only, and in a domain drawn at random."""
     for name in "ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY":
         os.environ.pop(name, None)
     if os.environ.get("ROS_DISTRO") == "humble":

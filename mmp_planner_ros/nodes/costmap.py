@@ -150,7 +150,7 @@ class CostmapNode(ManagedNode):
         route = np.empty((0, 2))
         if self._server.costmap and len(self._clicks) == 2:
             try:
-                route = self._server.costmap.navigator().route(*self._clicks)
+                route = self._server.costmap.navigator().route(self._clicks[0], self._clicks[1])
             except MmpError as error:
                 self._clicks = []
                 self.note_fault("preview", error)

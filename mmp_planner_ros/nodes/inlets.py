@@ -40,7 +40,7 @@ class Offer(NamedTuple):
 
 @dataclass(eq=False)
 class Inlet:
-    """One topic. A `prompt` one wakes the node; the others are read in batches, for a tenth of the CPU time."""
+    """One topic. A `prompt` one wakes the node; the others are read in batches, which is cheaper."""
 
     topic: str
     types: Sequence[str]
@@ -53,7 +53,7 @@ class Inlet:
     arrivals: deque[float] = field(default_factory=lambda: deque(maxlen=20))  # on the steady clock
 
     def wanted(self) -> set[Offer]:
-        """For each type, the most that all its publishers offer; and the latched past of those that keep one."""
+        """The most that all publishers offer; and beside it, the latched past of those that keep one."""
         offers = {offer for offer in self.offers if offer.type in self.types}
         if not offers and len(self.types) == 1:  # listen ahead, so that not even a first message is lost
             return set(self.subscriptions) or {Offer(self.types[0], True, self.latched)}
@@ -73,7 +73,7 @@ class _Unwatched(ReentrantCallbackGroup):
 
 
 class Inlets:
-    """`on_fault` hears of each topic or message that cannot be used, and `on_fed` of the end of each batch."""
+    """`on_fault` hears of each topic or message that cannot be used, and `on_fed` of each batch's end."""
 
     def __init__(
         self, node: Node, on_fault: Callable[[str, Exception], None], on_fed: Callable[[], None]
@@ -115,7 +115,7 @@ class Inlets:
                 self._on_fault(self.name(inlet), error)
 
     def drain(self, inlets: Sequence[Inlet] | None = None) -> None:
-        """Handle what waits, by default in those that are not prompt, in the order in which it was published."""
+        """Handle what waits, by default in those that are not prompt, in the order of publishing."""
         if inlets is None:
             inlets = [inlet for inlet in self._inlets if not inlet.prompt]
         streams = [

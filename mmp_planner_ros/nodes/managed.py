@@ -40,7 +40,7 @@ log = logging.getLogger(__name__)
 
 
 class ManagedNode(LifecycleNode):
-    """A subclass makes things in `set_up` and `start`, and leaves their undoing on `configured` and `active`."""
+    """A subclass makes things in `set_up` and `start`; `configured` and `active` undo them."""
 
     def __init__(self, name: str, settings: Mapping[str, Setting]) -> None:
         super().__init__(name)

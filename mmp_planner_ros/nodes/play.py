@@ -1,4 +1,4 @@
-"""Play the topics of a bag that the trainer learns from, and /clock. Nothing that could move a robot is sent."""
+"""Play /clock and the topics of a bag that the trainer learns from, but no command to move."""
 
 from __future__ import annotations
 

@@ -254,10 +254,7 @@ class Trainer(ManagedNode):
         if self._learner.refit_status.startswith("failed"):
             yield WARN, f"the refit {self._learner.refit_status}"
         if inflation != self._inflation:
-            yield (
-                WARN,
-                f"the model keeps its own radii and scaling factor {astuple(inflation)} until a refit or a reset",
-            )
+            yield WARN, f"the model keeps its radii and scaling {astuple(inflation)} until a refit or a reset"
 
     def summary(self) -> tuple[str, dict[str, object]]:
         facts: dict[str, object] = {

@@ -1,0 +1,36 @@
+"""ROS for the tests that need it. `make test` sets MMP_REQUIRE_ROS wherever it could provide one."""
+
+import os
+from importlib.util import find_spec
+
+import pytest
+
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
+NEEDS_ROS = "ros"  # the folder of those tests
+
+
+def has_ros():
+    return bool(find_spec("rclpy") and find_spec("mmp_planner_ros.msg"))
+
+
+class WithoutRos(pytest.File):
+    def collect(self):
+        pytest.skip("NO ROS 2 HERE: the nodes are not tested")
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    if module_path.parent.name == NEEDS_ROS and not (os.environ.get("MMP_REQUIRE_ROS") or has_ros()):
+        return WithoutRos.from_parent(parent, path=module_path)
+    return None
+
+
+@pytest.fixture
+def session(tmp_path):
+    from mmp_planner_ros.demo.session import Session
+
+    with Session(tmp_path) as running:
+        yield running
+    for log in sorted(tmp_path.glob("*-*.log")):
+        output = log.read_text()
+        print(f"--- {log.name}\n{output[-4000:]}")  # pytest shows this only for a test that failed
+        assert "Traceback" not in output

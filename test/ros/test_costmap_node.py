@@ -1,0 +1,114 @@
+import numpy as np
+import pytest
+from geometry_msgs.msg import Point, PointStamped
+from nav2_msgs.msg import Costmap, CostmapFilterInfo
+from nav_msgs.msg import OccupancyGrid, Path
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+from rclpy.qos import qos_profile_sensor_data
+from robot import FLOOR, MAKE, WORLD, live, points, says
+from std_msgs.msg import Header, String
+
+from mmp_planner_ros.codecs.common import decode_geometry
+from mmp_planner_ros.demonstrations.demonstration import Demonstration
+from mmp_planner_ros.files.model_file import model_to_json, save_model
+from mmp_planner_ros.grids import Grid, Pose
+from mmp_planner_ros.learning.training import train
+from mmp_planner_ros.nodes.managed import LATCHED
+
+MODEL = train(WORLD.demonstrations(6), "online")
+
+
+@pytest.fixture
+def model_file(tmp_path):
+    save_model(MODEL, tmp_path / "model.json")
+    return str(tmp_path / "model.json")
+
+
+def set_parameter(session, name, value):
+    parameters = [Parameter(name, value=value).to_parameter_msg()]
+    return session.call("costmap/set_parameters", SetParameters, parameters=parameters).results[0]
+
+
+def test_a_deployed_model_is_served_in_every_form(session, model_file):
+    occupancy = np.zeros((48, 64))
+    occupancy[:30, 30], occupancy[-4:, :4] = 100, np.nan
+    walls = Grid(FLOOR.geometry, {"occupancy": occupancy})
+    session.publish("map", live(MAKE.occupancy_grid(0, walls)), LATCHED, listeners=0)
+    session.publish("tf_static", live(MAKE.tf(0, ("map", "odom", Pose(1, 0)))), LATCHED, listeners=0)
+    session.show(WORLD.grid)
+    node = session.start("costmap", model=model_file, feature="mud")
+    grid, view = (session.listen(OccupancyGrid, f"mmp/{name}") for name in ("grid", "feature"))
+    nav2, info = session.listen(Costmap, "mmp/costmap"), session.listen(CostmapFilterInfo, "mmp/filter_info")
+    preview = session.listen(Path, "mmp/preview")
+    session.wait(
+        lambda: grid and -1 in grid[0].data and nav2 and 254 in nav2[0].data and view and info, "outputs"
+    )
+
+    expected = MODEL.costmap(Grid(FLOOR.geometry, {**WORLD.grid.layers, **walls.layers}))
+    learned = session.costmap(6)
+    assert (learned.header.frame_id, decode_geometry(learned.info)) == ("map", FLOOR.geometry)
+    np.testing.assert_array_equal(learned.cost, expected.cost.ravel())
+    graded, known = np.array(grid[0].data), np.isfinite(occupancy).ravel()
+    assert 1 <= graded[known].min() < graded[known].max() <= 98
+    assert (np.diff(graded[known][np.argsort(expected.cost.ravel()[known])]) >= 0).all()
+    assert (np.array(nav2[0].data) >= expected.nav2_cost.ravel()).all()
+    assert (np.array(nav2[0].data) > 252).sum() == (expected.nav2_cost > 252).sum()
+    assert (info[0].filter_mask_topic, info[0].multiplier) == (f"{session.namespace}/mmp/grid", 1.0)
+    assert np.corrcoef(view[0].data, WORLD.grid.layers["mud"].ravel())[0, 1] > 0.99
+
+    for x, y in (-2.0, 3.0), (10.0, 3.0):
+        session.publish("clicked_point", PointStamped(header=Header(frame_id="odom"), point=Point(x=x, y=y)))
+    route = points(session.wait(lambda: preview and preview[0].poses and preview, "a preview")[0])
+    np.testing.assert_allclose(route, expected.navigator().route((-1, 3), (11, 3)))
+
+    assert "Choose from: " in set_parameter(session, "feature", "lava").reason
+    assert not set_parameter(session, "model", "absent.json").successful
+    assert "only at start" in set_parameter(session, "reach", 5.0).reason
+    assert set_parameter(session, "feature", "occupancy").successful
+    session.wait(lambda: set(view[0].data) == {-1, 0, 100}, "the other view")
+    assert session.status("costmap", lambda status: status.level == status.OK).message == "serving"
+    assert node.stop() == 0
+
+
+def test_a_bad_model_is_refused_and_the_last_good_one_stays(session):
+    session.start("costmap")
+    session.show(WORLD.grid)
+    says(session, "costmap", "no model")
+    session.publish("mmp/model", String(data=model_to_json(MODEL)), LATCHED, listeners=2)
+    session.costmap(6)
+    richer = Grid(FLOOR.geometry, {**WORLD.grid.layers, "wetness": WORLD.true_cost})
+    session.publish(
+        "mmp/model", String(data=model_to_json(train([Demonstration(WORLD.routes(1)[0], richer)], "online")))
+    )
+    assert "the last good one stays" in says(session, "costmap", 'no layer "wetness"').message
+    session.publish("mmp/model", String(data="{"))
+    says(session, "costmap", "not a model")
+    session.costmaps.clear()
+    session.show(Grid(FLOOR.geometry, {name: layer[::-1] for name, layer in WORLD.grid.layers.items()}))
+    session.costmap(6)
+
+
+def test_best_effort_grids_arrive_and_silence_is_explained(session, model_file):
+    session.start("costmap", model=model_file)
+    perception = session.node.create_publisher(
+        type(live(MAKE.grid_map(0, FLOOR))), "grid_map", qos_profile_sensor_data
+    )
+    says(session, "costmap", "grid_map, whose publisher's QoS is best effort")
+    for stamp in range(1, 9):
+        perception.publish(
+            live(MAKE.grid_map(stamp, Grid(FLOOR.geometry, WORLD.grid.layers, "odom"), (5, 7)))
+        )
+        session.spin(0.05)
+    np.testing.assert_array_equal(session.costmap(6).cost, MODEL.costmap(WORLD.grid).cost.ravel())
+    session.publish("map", live(MAKE.occupancy_grid(0, FLOOR)))
+    message = says(session, "costmap", "stale grid").message
+    assert "transform" in message
+    session.publish("tf_static", live(MAKE.tf(0, ("map", "odom", Pose()))), qos_profile_sensor_data)
+    session.wait(
+        lambda: (
+            session.publish("tf_static", live(MAKE.tf(0, ("map", "odom", Pose()))))
+            or session.costmaps[0].header.frame_id == "map"
+        ),
+        "the joined costmap",
+    )
