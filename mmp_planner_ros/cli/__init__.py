@@ -21,7 +21,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with console.attached(), redirect_stdout(sys.stderr if piped else sys.stdout):
             import_module(f"{__name__}.{arguments.command}").run(arguments)
-            sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141

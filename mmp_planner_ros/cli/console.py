@@ -5,24 +5,31 @@ from __future__ import annotations
 import io
 import logging
 import sys
+import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+TERMINAL_PERIOD, LOG_PERIOD = 0.4, 5.0  # seconds between showings of progress
 _ERASE_LINE = "\r\x1b[K"
-_BAR_WIDTH = 24
+_BAR_WIDTH = 20
+
+_speaking = threading.Lock()
+_stage: tuple[str, float | None] = ("working", None)
 
 
 def say(*lines: str) -> None:
     """Print results."""
-    _erase_progress()
-    print("\n".join(map(_printable, lines)))
+    with _speaking:
+        _erase_progress()
+        print("\n".join(map(_printable, lines)), flush=True)
 
 
 def note(line: str) -> None:
     """Print exactly one line on stderr."""
-    _erase_progress()
-    print(_printable(" ".join(line.split())), file=sys.stderr)
+    with _speaking:
+        _erase_progress()
+        print(_printable(" ".join(line.split())), file=sys.stderr)
 
 
 def counted(count: int, noun: str) -> str:
@@ -35,25 +42,14 @@ def table(rows: Sequence[Sequence[str]], align: str) -> list[str]:
     return ["  " + "  ".join(map("{:{}{}}".format, row, align, widths)).rstrip() for row in rows]
 
 
-class Progress:
-    """Call it with the share done. A terminal gets a bar, and a log a line now and then."""
+def doing(label: str, share: float | None = None) -> None:
+    """Name the work under way and, if it is known, the share done."""
+    global _stage
+    _stage = label, share
 
-    def __init__(self, label: str) -> None:
-        self._label = _printable(label)
-        self._interval = 0.2 if sys.stderr.isatty() else 5.0
-        self._due = time.monotonic() + self._interval
 
-    def __call__(self, share: float) -> None:
-        if time.monotonic() < self._due:
-            return
-        self._due = time.monotonic() + self._interval
-        share = min(max(share, 0.0), 1.0)
-        if sys.stderr.isatty():
-            bar = "█" * round(share * _BAR_WIDTH)
-            sys.stderr.write(f"{_ERASE_LINE}{share:4.0%} {bar:·<{_BAR_WIDTH}} {self._label[:48]}")
-        else:
-            sys.stderr.write(f"{self._label}: {share:.0%}\n")
-        sys.stderr.flush()
+def progress(label: str) -> Callable[[float], None]:
+    return lambda share: doing(label, share)
 
 
 def tolerate_any_text() -> None:
@@ -64,17 +60,24 @@ def tolerate_any_text() -> None:
 
 @contextmanager
 def attached() -> Iterator[None]:
-    """Show the library's warnings, each once, and leave no progress bar behind."""
-    handler = _Warnings(logging.WARNING)
+    """Show the library's warnings, and progress. That has its own thread, since a solver reports none."""
+    doing("working")
+    handler, done = _Warnings(logging.WARNING), threading.Event()
+    ticker = threading.Thread(target=_show_progress, args=(done,), daemon=True)
     logging.root.addHandler(handler)
+    ticker.start()
     try:
         yield
     finally:
+        done.set()
+        ticker.join()
         logging.root.removeHandler(handler)
         _erase_progress()
 
 
 class _Warnings(logging.Handler):
+    """Prints each only once, though several sources may share the file that it is about."""
+
     def __init__(self, level: int) -> None:
         super().__init__(level)
         self._shown: set[str] = set()
@@ -83,6 +86,21 @@ class _Warnings(logging.Handler):
         if (message := record.getMessage()) not in self._shown:
             self._shown.add(message)
             note(f"warning: {message}")
+
+
+def _show_progress(done: threading.Event) -> None:
+    """A terminal gets a bar, a log a line now and then, and quick work nothing."""
+    began, terminal = time.monotonic(), sys.stderr.isatty()
+    while not done.wait(TERMINAL_PERIOD if terminal else LOG_PERIOD):
+        label, share = _stage
+        text = f"{time.monotonic() - began:.0f} s, {_printable(label)}"
+        if terminal:
+            bar = "" if share is None else f"{'█' * round(share * _BAR_WIDTH):·<{_BAR_WIDTH}} {share:4.0%}  "
+            line = _ERASE_LINE + (bar + text)[:79]  # a line that wraps cannot be erased
+        else:
+            line = text + ("\n" if share is None else f": {share:.0%}\n")
+        with _speaking:
+            print(end=line, file=sys.stderr, flush=True)
 
 
 def _erase_progress() -> None:

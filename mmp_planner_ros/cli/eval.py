@@ -33,9 +33,10 @@ def run(arguments: Namespace) -> None:
     if arguments.report:
         from ..files.report.page import render_report  # only a report needs the template engine
 
+        console.doing("drawing the report")
         write_atomically(arguments.report, render_report(model, arguments.model.name, results))
     if arguments.json:
-        print(json.dumps(_document(results, rejected), indent=2))
+        console.say(*json.dumps(_document(results, rejected), indent=2).splitlines())
         return
     console.say(*_table(results, arguments.verbose), *_remarks(results, rejected, arguments.verbose))
     if arguments.report:

@@ -13,6 +13,7 @@ from ..files.model_file import load_model
 from ..files.scene import load_ground
 from ..files.sources import is_bag
 from ..learning.model import Model
+from . import console
 
 
 def model_and_features(arguments: Namespace) -> tuple[Model, Features]:
@@ -20,6 +21,7 @@ def model_and_features(arguments: Namespace) -> tuple[Model, Features]:
     if is_bag(arguments.scene):
         raise MmpError(f"{arguments.scene} is a bag or a folder; give the YAML file of a scene or a map")
     grid = load_ground(arguments.scene)
+    console.doing("pricing the ground")
     with naming(arguments.scene):
         return model, model.recipe.apply(grid)
 

@@ -29,16 +29,13 @@ def run(arguments: Namespace) -> None:
     sources.require_present([arguments.source])
     is_scene = arguments.source.suffix.lower() in (".yaml", ".yml")
     facts, lines = (_bag if is_bag(arguments.source) else _scene if is_scene else _model)(arguments)
-    if arguments.json:
-        print(json.dumps(facts, indent=2))
-    else:
-        console.say(*lines)
+    console.say(*(json.dumps(facts, indent=2).splitlines() if arguments.json else lines))
 
 
 def _bag(arguments: Namespace) -> Findings:
     from ..files.bag_report import inspect_bag  # rosbags is slow to import
 
-    options, progress = sources.bag_options(arguments), console.Progress(f"reading {arguments.source}")
+    options, progress = sources.bag_options(arguments), console.progress(f"reading {arguments.source}")
     report = inspect_bag(arguments.source, map=arguments.map, options=options, progress=progress)
     return report.to_dict(), str(report).splitlines()
 

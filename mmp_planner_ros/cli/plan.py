@@ -31,9 +31,8 @@ def run(arguments: Namespace) -> None:
     model, features = model_and_features(arguments)
     navigator = _navigator(model.price(features), arguments)
     routes, failures = {}, {}
-    progress = console.Progress("planning")
     for done, (name, (start, goal)) in enumerate(pairs.items()):
-        progress(done / len(pairs))
+        console.doing("planning", done / len(pairs))
         try:
             routes[name] = _filled_in(navigator.route(start, goal), features.geometry.resolution)
         except MmpError as error:

@@ -43,7 +43,7 @@ def demonstrations(
             map=arguments.map,
             options=bag_options(arguments),
             on_verdict=rejected.append,
-            progress=console.Progress(f"{doing} {source}"),
+            progress=console.progress(f"{doing} {source}"),
         ):
             yield replace(demonstration, name=prefix + demonstration.name)
         verdicts += [replace(verdict, name=prefix + verdict.name) for verdict in rejected]

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import time
 from argparse import Namespace
+from collections.abc import Iterator
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
-from ..demonstrations.demonstration import Verdict
+from ..demonstrations.demonstration import Demonstration, Verdict
 from ..errors import MmpError
 from ..features.inflation import Inflation
 from ..files.model_file import save_model
@@ -27,12 +28,12 @@ def run(arguments: Namespace) -> None:
     priors = _priors(arguments)
     verdicts: list[Verdict] = []
     model = train(
-        sources.demonstrations(arguments.sources, arguments, verdicts),
+        _demonstrations(arguments, verdicts),
         arguments.method,
         priors=priors,
         inflation=_inflation(arguments),
         on_verdict=verdicts.append,
-        progress=console.Progress("learning"),
+        progress=console.progress("learning"),
         **options,
     )
     save_model(model, arguments.output)
@@ -44,6 +45,11 @@ def run(arguments: Namespace) -> None:
         f"wrote {arguments.output}: {model.method}, {features} from {', '.join(model.recipe.layers)}, "
         f"in {time.monotonic() - began:.1f} s",
     )
+
+
+def _demonstrations(arguments: Namespace, verdicts: list[Verdict]) -> Iterator[Demonstration]:
+    yield from sources.demonstrations(arguments.sources, arguments, verdicts)
+    console.doing("learning")
 
 
 def _method_options(arguments: Namespace) -> dict[str, Any]:

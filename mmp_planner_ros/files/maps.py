@@ -110,5 +110,5 @@ def _luma(pixels: Pixels) -> Pixels:
     """Grey from colour as GraphicsMagick makes it for map_server: Rec. 601 weights at 16 bits, cut to 8."""
     if pixels.ndim == 2:
         return pixels
-    total = sum(pixels[..., i] * np.uint32(257 * weight) for i, weight in enumerate((299, 587, 114)))
+    total = sum(pixels[..., i].astype(np.uint32) * (257 * weight) for i, weight in enumerate((299, 587, 114)))
     return np.asarray((total + 500) // 1000 // 257, dtype=np.uint8)

@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import time
 from html.parser import HTMLParser
 from importlib import import_module
 from pathlib import Path
@@ -43,6 +44,7 @@ def prepared(tmp_path_factory):
 
 @pytest.fixture
 def mmp(prepared, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(console, "LOG_PERIOD", 3600)
     monkeypatch.chdir(shutil.copytree(prepared, tmp_path / "work"))
 
     def run(line, status=0):
@@ -236,13 +238,15 @@ def test_a_recording_is_never_overwritten(mmp):
     assert "never overwritten" in mmp("train scene.yaml -o drive.mcap", 1).err
 
 
-def test_long_work_shows_progress_and_quick_work_does_not(monkeypatch, capsys):
-    now = [0.0]
-    monkeypatch.setattr(console.time, "monotonic", lambda: now[0])
-    progress = console.Progress("learning")
-    for now[0] in (1.0, 2.0, 6.0, 7.0):
-        progress(now[0] / 10)
-    assert capsys.readouterr().err == "learning: 60%\n"
+def test_long_work_shows_progress_even_while_it_reports_none(monkeypatch, capsys):
+    monkeypatch.setattr(console, "LOG_PERIOD", 0.001)
+    shown = ""
+    with console.attached():
+        console.progress("learning")(0.6)
+        while shown.count(" s, learning: 60%\n") < 2:
+            time.sleep(0.001)
+            shown += capsys.readouterr().err
+    assert "\r" not in shown
 
 
 @pytest.mark.parametrize(

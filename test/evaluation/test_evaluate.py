@@ -43,7 +43,7 @@ def test_a_route_with_no_plan_still_counts_and_a_single_point_does_not():
     assert [verdict.name for verdict in result.left_out] == ["point"]
     assert result.held_out.learned == pytest.approx((0 + 3) / 2, abs=0.02)  # on average 3 m from its start
     assert result.worst[0][0].name == "sealed"
-    with pytest.raises(MmpError, match="no route could be planned over .*; for sealed"):
+    with pytest.raises(MmpError, match=r"no route could be planned over .*; for sealed"):
         evaluate(Model.untrained(), [sealed])
 
 
