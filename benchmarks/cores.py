@@ -18,7 +18,7 @@ def rows() -> Iterator[Row]:
     """All of `train`, features included. Both runs take the same steps and give the same model."""
     world = landscape(fresh_seed())
     run = partial(train, world.demonstrations(ROUTES), "batch")
-    run(iterations=1)  # imports
+    run()  # imports, and memory from the system
     # Taken in turns, so that a passing load slows both alike.
     times = [[median_seconds(partial(run, workers=count), 1) for count in (1, 2)] for _ in range(3)]
     one, two = map(statistics.median, zip(*times))

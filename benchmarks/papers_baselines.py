@@ -73,7 +73,7 @@ def move_classifier(
 def _walk(
     score: Callable[[IntArray], FloatArray], ground: Features, starts: FloatArray, goals: FloatArray
 ) -> list[FloatArray]:
-    """Each walker shuns cells that it has been in, and heads straight for its goal once it is near or late."""
+    """Each walker shuns cells that it has been in, and goes straight to its goal once near or late."""
     shape, walkers = ground.geometry.shape, np.arange(len(starts))
     visits = np.zeros((len(starts), *shape))
     trail = [starts.round().astype(int)]

@@ -25,7 +25,7 @@ RULES = {
 
 def step_rules(seed: int) -> Figure:
     demonstrations = planted_world(seed, (20, 26), patch=1.0).demonstrations(8, seed, any_angle=False)
-    _, objective, feasible = batch_parts(demonstrations, REGULARISATION)
+    _, objective, feasible = batch_parts(demonstrations, REGULARISATION, "cells")
     exact = solve(objective, floor=FLOOR)
     minimum = objective(exact)[0]
     figure, (left, right) = panels(1, 2)

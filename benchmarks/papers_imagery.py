@@ -22,7 +22,7 @@ from mmp_planner_ros.learning.training import train
 TEACHERS = {"road": "Road teacher", "trees": "Under-trees teacher"}
 SHAPE = (200, 280)
 TRIALS = 3  # pairs of regions
-STOPS = (1, 2, 3, 5, 8, 12, 20, 30, 50, 80, 120, 200)  # iterations
+STOPS = (1, 2, 3, 5, 8, 12, 20, 30, 50, 80)  # iterations
 TAUGHT, HELD_OUT = 16, 24  # routes
 
 

@@ -22,11 +22,11 @@ from mmp_planner_ros.planning.navigate import Navigator
 
 
 def batch_parts(
-    demonstrations: list[Demonstration], regularisation: float = REGULARISATION
+    demonstrations: list[Demonstration], regularisation: float = REGULARISATION, positivity: str = "clip"
 ) -> tuple[Basis, Objective, Feasible]:
     """What `--method batch` descends on, so that an experiment can look at every iterate."""
     model, examples = gather(Model.untrained(), demonstrations)
-    basis = Basis.of(model, examples, "cells")
+    basis = Basis.of(model, examples, positivity)
     problems = grid_problems(examples, basis, None, in_turn)
     objective = Objective(problems, regularisation=regularisation, prior=basis.start)
     return basis, objective, allowed_weights(problems, basis, None, in_turn)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import IntArray
 from .example import Example
-from .grid_problem import allowed_weights, grid_problems
+from .grid_problem import allowed_weights, default_positivity, grid_problems
 from .matching import ITERATIONS, match_teacher
 from .model import FLOOR, Model
 from .positivity import Basis
@@ -28,7 +28,7 @@ def _fit(
     progress: Callable[[float], None] | None = None,
     epsilon: float = 1e-3,
     iterations: int = ITERATIONS,
-    positivity: str = "cells",
+    positivity: str | None = None,
     any_angle: bool | None = None,
     workers: int | None = None,
 ) -> Model:
@@ -37,8 +37,8 @@ def _fit(
     `epsilon` is in scaled features per unit of a route's length.
     """
     require(0 < epsilon < np.inf, "epsilon", epsilon, "above 0")
-    basis = Basis.of(model, examples, positivity)
     with in_parallel(workers) as each:
+        basis = Basis.of(model, examples, positivity or default_positivity(priors), each)
         problems = grid_problems(examples, basis, any_angle, each)
         # Priors may call for more contrast than is otherwise allowed.
         start = allowed_weights(problems, basis, priors, each).project(basis.start)

@@ -13,7 +13,8 @@ from ..arrays import FloatArray
 from ..planning.search import Trace, plan, trace
 from .example import Example
 from .feasible import Feasible, Halfspaces
-from .model import FLOOR
+from .model import FLOOR, Model
+from .objective import REGULARISATION
 from .positivity import Basis
 from .priors import Priors
 from .problem import Each, Response, Tables
@@ -137,6 +138,16 @@ def grid_problems(
     # One margin serves all, so that the extra loss of poor regions keeps its meaning between routes.
     margin = MARGIN / max(1.0, *each(lambda example: float(example.loss.max()), examples))
     return each(lambda example: GridProblem(example, basis, margin, any_angle), examples)
+
+
+def default_positivity(priors: Priors | None) -> str:
+    """Clipping is faster and overfits less, but may not reach the contrast that priors call for."""
+    return "cells" if priors and (priors.constraints or priors.start) else "clip"
+
+
+def default_regularisation(model: Model, routes: int) -> float:
+    """Next to none, unless the model knows something already, which then weighs as much as a few routes."""
+    return 3 / (model.levels()[1] * routes) if model.weights.any() else REGULARISATION
 
 
 def known_constraints(basis: Basis, priors: Priors | None) -> Halfspaces:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ..arrays import FloatArray
 from .problem import Each, Problem, in_turn, require, starting_weights
 
-REGULARISATION = 1e-4
+REGULARISATION = 1e-5
 
 
 class Objective:

@@ -12,7 +12,7 @@ from ..arrays import FloatArray
 from .example import Example
 from .feasible import Halfspaces
 from .model import FLOOR, Model
-from .problem import require
+from .problem import Each, in_turn, require
 
 POSITIVITY = ("cells", "clip")
 
@@ -27,9 +27,13 @@ class Basis:
     signs: Halfspaces | None  # weights inside are positive in every cell; None if each cell must be checked
 
     @classmethod
-    def of(cls, model: Model, examples: Sequence[Example], positivity: str) -> Basis:
+    def of(cls, model: Model, examples: Sequence[Example], positivity: str, each: Each = in_turn) -> Basis:
         require(positivity in POSITIVITY, "positivity", positivity, " or ".join(POSITIVITY))
-        return cls.signed(model) if positivity == "cells" else cls.non_negative(model, examples)
+        if positivity == "cells":
+            return cls.signed(model)
+        # The scaling's range is that of a sample, which misses the extremes.
+        lows, highs = zip((model.scaling.low, model.scaling.high), *each(_range, examples))
+        return cls.non_negative(model, np.fmin.reduce(lows), np.fmax.reduce(highs))
 
     @classmethod
     def signed(cls, model: Model) -> Basis:
@@ -39,12 +43,8 @@ class Basis:
         return cls(model, matrix, np.append(model.weights * spread, model.bias + model.weights @ mean), None)
 
     @classmethod
-    def non_negative(cls, model: Model, examples: Sequence[Example]) -> Basis:
+    def non_negative(cls, model: Model, low: FloatArray, high: FloatArray) -> Basis:
         """Weights for each feature rising from 0 to 1 over its range, for each falling so, then a floor."""
-        low, high = model.scaling.low, model.scaling.high  # of a sample, which misses the extremes
-        for example in examples:
-            low = np.fmin(low, np.fmin.reduce(example.features.values, axis=(1, 2)))
-            high = np.fmax(high, np.fmax.reduce(example.features.values, axis=(1, 2)))
         span = np.maximum(high - low, model.scaling.spread)
         matrix = np.column_stack([_rising(low, span), _rising(high, -span), np.eye(len(low) + 1)[-1]])
         least = model.bias + np.minimum(model.weights * low, model.weights * high).sum()
@@ -70,6 +70,11 @@ class Basis:
     def to_model(self, weights: FloatArray) -> Model:
         raw = self.matrix @ weights
         return replace(self.model, weights=raw[:-1], bias=float(raw[-1]))
+
+
+def _range(example: Example) -> tuple[FloatArray, FloatArray]:
+    values = example.features.values
+    return np.fmin.reduce(values, axis=(1, 2)), np.fmax.reduce(values, axis=(1, 2))
 
 
 def _rising(zero: FloatArray, unit: FloatArray) -> FloatArray:

@@ -14,7 +14,7 @@ from .example import Example
 from .feasible import Halfspaces
 from .model import CEILING, FLOOR, Model
 from .positivity import Basis
-from .terrains import Described, Region, Sampled, feature_slots
+from .terrains import Described, Masked, Region, Sampled, feature_slots
 
 ORDINARY = 5 * FLOOR  # the cost that prior weights are relative to, with room below it for negative ones
 POOR = 2.0  # the loss in a poor region is higher by this many times the usual
@@ -39,7 +39,7 @@ class Priors:
         start: An earlier model to go on from.
         weights: By feature, the cost that one unit of it adds to ground that otherwise costs 1.
         poor_regions: Places that the teacher's routes must beat by a wider margin.
-        terrains: What the names in `constraints` stand for. Any other is a layer that is 1 on that ground.
+        terrains: What the names in `constraints` stand for. Any other is a layer that marks its ground.
     """
 
     start: Model | None = None
@@ -59,12 +59,11 @@ class Priors:
 
     def widen(self, recipe: Recipe) -> Recipe:
         """`recipe` with the class labels named here, so that priors apply to them before any is seen."""
-        described = [
-            terrain for terrain in map(self._terrain, self._names()) if isinstance(terrain, Described)
-        ]
-        named = [*self.weights]
-        for terrain in described:
-            named += [*terrain.values, *(f"{layer}={value:.15g}" for layer, value in terrain.values.items())]
+        named = [*self.weights, *(name for name in self._names() if name not in self.terrains)]
+        for terrain in map(self.terrains.get, self._names()):
+            if isinstance(terrain, Described):
+                named += terrain.values
+                named += [f"{layer}={value:.15g}" for layer, value in terrain.values.items()]
         classes = dict(recipe.classes)
         for layer, _, label in (name.rpartition("=") for name in named):
             if layer in classes and label.removeprefix("-").isdecimal():
@@ -125,28 +124,26 @@ class Priors:
 
     def report(self, model: Model) -> list[str]:
         """A line for each constraint, with the ratio of costs that `model` gives."""
-        cost = {
-            name: np.mean(
-                np.clip(model.bias + model.weights @ samples, FLOOR, CEILING) * model.terrain_factor(samples)
-            )
-            for name, samples in self._samples(model).items()
-        }
+        cost, remarks, scaling = {}, {}, model.scaling
+        for name, samples in self._samples(model).items():
+            linear = np.clip(model.bias + model.weights @ samples, FLOOR, CEILING)
+            cost[name], typical = np.mean(linear * model.terrain_factor(samples)), samples.mean(axis=1)
+            outside = np.abs(typical - typical.clip(scaling.low, scaling.high)) > scaling.spread / 2
+            remarks[name] = f"; no ground like {name} has been seen" if outside.any() else ""
         return [
             f"{rule.text}: {rule.dearer} is {cost[rule.dearer] / cost[rule.cheaper]:.2f} × {rule.cheaper}"
+            f"{remarks[rule.dearer]}{remarks[rule.cheaper]}"
             for rule in self.constraints
         ]
 
     def _names(self) -> list[str]:
         return list(dict.fromkeys(name for rule in self.constraints for name in (rule.dearer, rule.cheaper)))
 
-    def _terrain(self, name: str) -> Described | Sampled:
-        return self.terrains.get(name) or Described({name: 1.0})
-
     def _samples(self, model: Model) -> dict[str, FloatArray]:
         samples = {}
         for name in self._names():
             with concerning(f'the priors\' terrain "{name}"'):
-                samples[name] = self._terrain(name).samples(model)
+                samples[name] = self.terrains.get(name, Masked(name)).samples(model)
         return samples
 
     def _require_consistent(

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from .example import Example
-from .grid_problem import grid_problems, known_constraints
+from .grid_problem import default_positivity, default_regularisation, grid_problems, known_constraints
 from .model import FLOOR, Model
-from .objective import REGULARISATION, Objective
+from .objective import Objective
 from .positivity import Basis
 from .priors import Priors
 from .problem import in_turn
@@ -22,12 +22,14 @@ def fit(
     progress: Callable[[float], None] | None = None,  # the solver has none to report
     power: int = 1,
     beta: str = "length",
-    regularisation: float = REGULARISATION,
-    positivity: str = "cells",
+    regularisation: float | None = None,
+    positivity: str | None = None,
 ) -> Model:
     """Refit `model`'s linear term, regularised towards what it is now. See `Objective`."""
     require_solvable(8 * example.features.missing.size for example in examples)
-    basis = Basis.of(model, examples, positivity)
+    if regularisation is None:
+        regularisation = default_regularisation(model, len(examples))
+    basis = Basis.of(model, examples, positivity or default_positivity(priors))
     problems = grid_problems(examples, basis, any_angle=False, each=in_turn)
     objective = Objective(problems, power=power, beta=beta, regularisation=regularisation, prior=basis.start)
     floor = FLOOR if basis.signs is None else None

@@ -59,6 +59,17 @@ class Described:
         return typical[:, None]
 
 
+@dataclass(frozen=True)
+class Masked:
+    """Ground that a layer marks: with 1, or with its highest value if that is more, such as 255."""
+
+    layer: str
+
+    def samples(self, model: Model) -> FloatArray:
+        highest = model.scaling.high[feature_slots(model.recipe, self.layer)].max()
+        return Described({self.layer: max(highest, 1.0)}).samples(model)
+
+
 class Sampled:
     """The ground in some `regions` of a grid."""
 

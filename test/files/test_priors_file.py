@@ -45,7 +45,7 @@ def test_a_file_with_every_kind_trains(folder):
         [0.67, 0.33],
     ]
     report = priors.report(train(WORLD.demonstrations(3), "batch", priors=priors))
-    assert (np.array([float(line.split()[-3]) for line in report]) >= [2, 3]).all()
+    assert (np.array([float(line.split(" is ")[1].split()[0]) for line in report]) >= [2, 3]).all()
 
 
 def test_an_earlier_model_is_found_beside_the_file(folder):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from small_problems import on_a_grid, small_demonstrations
 
+from mmp_planner_ros.demonstrations.demonstration import Demonstration
 from mmp_planner_ros.errors import MmpError
 from mmp_planner_ros.files.model_file import model_from_json, model_to_json
 from mmp_planner_ros.generated.planted import planted_world
@@ -83,6 +84,14 @@ def test_a_basis_starts_from_the_models_own_costs(positivity):
 def test_threads_do_not_change_the_model():
     one, three = (train(small_demonstrations(0, 6), "batch", workers=count) for count in (1, 3))
     assert model_to_json(one) == model_to_json(three)
+
+
+def test_one_senseless_route_does_not_undo_an_earlier_model():
+    taught, unseen = (planted_world(seed, (36, 48)) for seed in (20, 21))
+    earlier = train(taught.demonstrations(12), "batch")
+    zigzag = Demonstration(np.array([[1, 1], [4, 8], [7, 1], [10, 8]]), taught.grid)
+    navigator = train([zigzag], "batch", priors=Priors(start=earlier)).costmap(unseen.grid).navigator()
+    assert np.mean([unseen.regret(navigator.route(*ends)) for ends in unseen.pairs(20)]) <= 0.05
 
 
 def test_strong_regularisation_keeps_an_earlier_model():

@@ -55,6 +55,7 @@ def test_a_constraint_prices_a_class_never_seen(method):
     model = train(park().demonstrations(4), method, priors=priors)
     costs = class_costs(model, Grid(Geometry((8, 8), 0.5), {"labels": np.arange(64).reshape(8, 8) % 4}))
     assert costs[WATER] >= 29.9 * costs[GRASS]
+    assert priors.report(model)[0].endswith("no ground like water has been seen")
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -87,7 +88,7 @@ def test_spots_in_a_picture_name_its_terrains(method):
 def test_a_layer_names_its_ground_and_what_goes_with_it():
     world = park()
     labels = world.grid.layers["labels"]
-    layers = {"road": labels == ROAD, "grass": labels == GRASS, "green": 200.0 * (labels == GRASS)}
+    layers = {"road": labels == ROAD, "grass": 255.0 * (labels == GRASS), "green": 200.0 * (labels == GRASS)}
     world = replace(world, grid=Grid(world.grid.geometry, layers))
     priors = Priors(constraints=rules(("grass", 2, "road")))
     cost = train(world.demonstrations(6), "batch", priors=priors).costmap(world.grid).cost
