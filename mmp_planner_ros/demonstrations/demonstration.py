@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from ..arrays import FloatArray
 from ..errors import MmpError
-from ..grids import COLOUR, Grid
+from ..grids.grid import Grid, feature_reach
 from ..limits import MAX_PATH_METRES, MAX_PATH_POINTS, require_within
 from .polyline import length
 
@@ -48,7 +49,7 @@ class Demonstration:
 
     def cropped(self) -> Demonstration:
         """The same demonstration with only the ground that learning looks at, as a view."""
-        reach = context(self.points, imagery=COLOUR[0] in self.grid.layers)
+        reach = context(self.points, self.grid.layers)
         return replace(self, grid=self.grid.crop(self.grid.geometry.window(self.points, reach)))
 
 
@@ -57,6 +58,6 @@ def leeway(points: FloatArray) -> float:
     return float(np.clip(0.25 * np.linalg.norm(np.ptp(points, axis=0)), 3.0, 15.0))
 
 
-def context(points: FloatArray, imagery: bool = True) -> float:
-    """Metres of ground needed outside a route's bounding box: its leeway, and what features there look at."""
-    return leeway(points) + (16.0 if imagery else 2.0)
+def context(points: FloatArray, layers: Iterable[str]) -> float:
+    """Metres of ground needed outside a route's bounding box: its leeway, and what features there see."""
+    return leeway(points) + feature_reach(layers)

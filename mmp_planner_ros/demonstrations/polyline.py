@@ -25,9 +25,9 @@ def resample(points: FloatArray, spacing: float) -> FloatArray:
     return points_at(points, np.linspace(0, 1, int(np.ceil(length(points) / spacing - 1e-9)) + 1))
 
 
-def separation(first: FloatArray, second: FloatArray) -> float:
+def separation(first: FloatArray, second: FloatArray, spacing: float = 0.1) -> float:
     """Modified Hausdorff distance in metres: the larger of each route's mean distance to the other."""
     from scipy.spatial import KDTree  # slow to import, and planning alone does not need it
 
-    a, b = resample(first, 0.1), resample(second, 0.1)
+    a, b = resample(first, spacing), resample(second, spacing)
     return float(max(KDTree(a).query(b)[0].mean(), KDTree(b).query(a)[0].mean()))

@@ -1,4 +1,9 @@
-"""Colour and texture of an overhead image."""
+"""Colour and texture of an overhead image.
+
+Cues are ratios of channels or of neighbours, so that they change little with exposure and daylight.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -7,28 +12,44 @@ from ..grids import COLOUR, Grid
 from .filters import blur
 
 SCALES = (0.4, 1.2, 3.5)  # metres
-CUES = ("brightness", "green", "red", "blue", "grey", "dark", "bright", "texture")
-NAMES = tuple(f"{cue}@{scale}m" for cue in CUES for scale in SCALES)
+SURROUNDINGS = 6.0  # metres: brightness is relative to the mean this far round
+TONES = ("brightness", "greenness", "warmth")
+CUES = (*TONES, "texture", "mottling", "vegetation", "greyness")
+NAMES = (
+    *(f"{cue}@{scale}m" for cue in CUES for scale in SCALES),
+    *(f"{tone}_contrast@{scale}m" for tone in TONES for scale in SCALES[:-1]),
+)
 
 
-def derive(grid: Grid) -> list[FloatArray]:
-    cell = grid.geometry.resolution
-    red, green, blue = (np.log(np.maximum(blur(grid.layers[name], 0.15 / cell), 0) + 16) for name in COLOUR)
-    light = (red + green + blue) / 3
-    relative = light - blur(light, 6 / cell)
-    greenness, warmth = green - (red + blue) / 2, red - blue
+def derive(grid: Grid) -> Iterator[FloatArray]:
+    """Each cue at each scale; then how far each tone stands out from the next scale up, as lanes and kerbs do."""
+
+    def over(layer: FloatArray, metres: float) -> FloatArray:
+        return blur(layer, metres / grid.geometry.resolution)
+
+    red, green, blue = (np.log(over(np.clip(grid.layers[name], 0, 65535), 0.15) + 16) for name in COLOUR)
+    light, greenness, warmth = (red + green + blue) / 3, green - (red + blue) / 2, red - blue
     cues = (
-        relative,
-        _above(greenness, 0.04, 0.02),
-        _above(warmth - greenness, 0.08, 0.04),
-        _above(-warmth, 0.06, 0.04),
-        _above(-np.hypot(greenness, warmth / 2), -0.04, 0.015),
-        _above(-relative, 0.25, 0.1),
-        _above(relative, 0.25, 0.1),
-        np.tanh(np.abs(light - blur(light, 0.5 / cell)) / 0.04),
+        light - over(light, SURROUNDINGS),
+        greenness,
+        warmth,
+        np.tanh(np.abs(light - over(light, 0.5)) / 0.04),
+        np.sqrt(_chroma(greenness - over(greenness, 0.75), warmth - over(warmth, 0.75))),
+        _soft_step((greenness - 0.04) / 0.04),
+        _soft_step((0.04 - _chroma(greenness, warmth)) / 0.03),
     )
-    return [blur(cue, scale / cell) for cue in cues for scale in SCALES]
+    contrasts = []
+    for name, cue in zip(CUES, cues):
+        blurred = [over(cue, scale) for scale in SCALES]
+        yield from blurred
+        if name in TONES:
+            contrasts += [fine - coarse for fine, coarse in zip(blurred, blurred[1:])]
+    yield from contrasts
 
 
-def _above(value: FloatArray, threshold: float, softness: float) -> FloatArray:
-    return 0.5 + 0.5 * np.tanh((value - threshold) / (2 * softness))
+def _chroma(greenness: FloatArray, warmth: FloatArray) -> FloatArray:
+    return np.sqrt(greenness**2 + warmth**2 / 4)
+
+
+def _soft_step(value: FloatArray) -> FloatArray:
+    return 0.5 + 0.5 * np.tanh(value)

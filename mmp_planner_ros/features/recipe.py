@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import ModuleType
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +16,7 @@ from numpy.typing import NDArray
 from ..arrays import BoolArray, FloatArray
 from ..errors import MissingLayerError
 from ..grids import COLOUR, ELEVATION, OCCUPANCY, Geometry, Grid, Window
+from ..grids.grid import holds_classes
 from ..limits import MAX_CLASSES, MAX_LAYERS, MAX_VALUES, require_within
 from . import clearance, imagery, terrain
 from .filters import enclosed
@@ -25,7 +28,7 @@ _DERIVED: dict[tuple[str, ...], ModuleType] = {
     (ELEVATION,): terrain,
     (OCCUPANCY,): clearance,
 }
-_CLASS_LAYER = re.compile(r"(^|[^a-z])(class(es)?|labels?|semantics?|segmentation)([^a-z]|$)", re.IGNORECASE)
+_HUGE = 1e18  # beyond this a value is a driver's mark for "no data", and its square would overflow
 # What elevation mappers publish beside `elevation`: heights, positions and times say where, not what.
 _NO_FEATURE = re.compile(
     r"(upper|lower)_bound|(dynamic_)?time|lowest_scan_point|sensor_._at_lowest_scan"
@@ -44,6 +47,12 @@ class Features:
     holes: BoolArray  # nothing was sensed, in the midst of ground that was
     nav2_cost: NDArray[np.uint8] | None
     height: FloatArray | None  # metres, for uphill against downhill
+    source: Features | None = None  # what these were cropped from
+    memo: WeakKeyDictionary[Any, Any] = field(default_factory=WeakKeyDictionary)  # results that models keep
+
+    @property
+    def whole(self) -> Features:
+        return self.source or self
 
     def crop(self, window: Window) -> Features:
         return Features(
@@ -54,6 +63,7 @@ class Features:
             self.holes[window],
             None if self.nav2_cost is None else self.nav2_cost[window],
             None if self.height is None else self.height[window],
+            self.whole,
         )
 
     def at(self, cells: NDArray[np.intp]) -> FloatArray:
@@ -84,7 +94,7 @@ class Recipe:
         layers = {name for name in known if known[name] > enough and not _NO_FEATURE.fullmatch(name)}
         layers |= {OCCUPANCY} & known.keys()  # walls count even where the route is off the mapped ground
         classes = dict(self.classes)
-        for name in filter(_CLASS_LAYER.search, layers - set(self._measurements())):
+        for name in filter(holds_classes, layers - set(self._measurements())):
             labels = np.unique(grid.layers[name][np.isfinite(grid.layers[name])])
             if name in classes or (labels == labels.round()).all():
                 classes[name] = tuple(sorted({*classes.get(name, ()), *map(int, labels)}))
@@ -109,7 +119,7 @@ class Recipe:
         with np.errstate(invalid="ignore", over="ignore"):
             for out, feature in zip(values, self._derive(grid)):
                 out[:] = feature
-                if not -_HUGE < out.min() <= out.max() < _HUGE:
+                if not np.vdot(out, out) < _HUGE**2:  # one quick pass finds whether any is NaN or huge
                     unknown = ~(np.abs(out) < _HUGE)
                     out[unknown] = np.nan
                     missing |= unknown
@@ -141,6 +151,3 @@ class Recipe:
             [ELEVATION] if ELEVATION in self.layers else [name for name in self.layers if name != OCCUPANCY]
         )
         return enclosed(np.logical_and.reduce([~np.isfinite(grid.layers[name]) for name in sensed]))
-
-
-_HUGE = 1e18  # beyond this a value is a driver's mark for "no data", and its square would overflow

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,3 +46,9 @@ class Grid:
 def holds_classes(layer: str) -> bool:
     """Whether a layer of this name holds class labels, whose numbers have no order."""
     return bool(re.search(r"(^|[^a-z])(class(es)?|labels?|semantics?|segmentation)([^a-z]|$)", layer.lower()))
+
+
+def feature_reach(layers: Iterable[str]) -> float:
+    """How many metres round a cell the features of these layers look."""
+    reaches = {COLOUR[0]: 16.0, OCCUPANCY: 4.0, ELEVATION: 2.0}
+    return max((reaches.get(name, 0.0) for name in layers), default=0.0)

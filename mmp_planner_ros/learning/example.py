@@ -14,6 +14,7 @@ from ..demonstrations.demonstration import Demonstration, Verdict, leeway
 from ..errors import UnusableDemonstrationError
 from ..features.inflation import INSCRIBED, LETHAL
 from ..features.recipe import Features, Recipe
+from ..grids import Window
 from ..planning.navigate import nav2_factor
 from ..planning.search import Route, Trace, plan, trace
 from .scaling import sample_cells
@@ -46,17 +47,21 @@ class Example:
     @cached_property
     def distance(self) -> FloatArray:
         """Metres from each cell to the teacher's route."""
-        away = np.ones(self.features.geometry.shape, np.uint8)
-        away.ravel()[self.teacher.cells] = 0
-        return np.asarray(
-            cv2.distanceTransform(away, cv2.DIST_L2, 3) * np.float32(self.features.geometry.resolution)
-        )
+        return self._distance_in((slice(None), slice(None)))
+
+    @cached_property
+    def surroundings(self) -> tuple[Window, FloatArray]:
+        """The block of cells that holds all within the loss's reach of the route, and `distance` in it."""
+        geometry = self.features.geometry
+        window = geometry.window(geometry.to_metres(self.route), self._loss_reach)
+        return window, self._distance_in(window)
 
     @cached_property
     def loss(self) -> FloatArray:
-        """0 on the teacher's route, growing to 1 away from it."""
-        reach = max(LOSS_REACH, 2 * self.features.geometry.resolution)
-        loss = np.minimum(self.distance * np.float32(1 / reach), np.float32(1))
+        """0 on the teacher's route, growing to 1 away from it, and beyond 1 in poor regions."""
+        window, distance = self.surroundings
+        loss = np.ones(self.features.geometry.shape, np.float32)
+        np.minimum(distance * np.float32(1 / self._loss_reach), 1, out=loss[window])
         return loss if self.extra_loss is None else loss * (1 + self.extra_loss)
 
     @cached_property
@@ -69,12 +74,31 @@ class Example:
         nav2_cost = self.features.nav2_cost
         if nav2_cost is None:
             return np.ones(self.features.geometry.shape, np.float32)
-        driven = self.distance <= 1.5 * self.features.geometry.resolution
-        return nav2_factor(nav2_cost - (driven & (nav2_cost == INSCRIBED)))
+        window, distance = self.surroundings
+        opened = nav2_cost.copy()
+        opened[window] -= (distance <= 1.5 * self.features.geometry.resolution) & (
+            opened[window] == INSCRIBED
+        )
+        return nav2_factor(opened)
 
     def plan(self, cost: FloatArray, drift: FloatArray | None = None) -> Route:
         """The route that a planner takes between the teacher's ends, under a learned `cost`."""
         return plan(cost * self.safety, self.start, self.goal, drift=drift)
+
+    def error(self, route: FloatArray) -> float:
+        """Metres between the teacher's route and another, given in cells."""
+        resolution = self.features.geometry.resolution
+        return polyline.separation(route * resolution, self.route * resolution, max(resolution, 0.1))
+
+    @property
+    def _loss_reach(self) -> float:
+        return max(LOSS_REACH, 2 * self.features.geometry.resolution)
+
+    def _distance_in(self, window: Window) -> FloatArray:
+        away = np.ones(self.features.geometry.shape, np.uint8)
+        away.ravel()[self.teacher.cells] = 0
+        cells = cv2.distanceTransform(away[window], cv2.DIST_L2, 3)
+        return np.multiply(cells, np.float32(self.features.geometry.resolution), out=cells)
 
 
 def prepare(recipe: Recipe, demonstration: Demonstration, features: Features | None = None) -> Example:
@@ -101,7 +125,8 @@ def prepare(recipe: Recipe, demonstration: Demonstration, features: Features | N
         )
     features = features.crop(geometry.window(points, leeway(points)))
     example = Example(features, features.geometry.to_cells(points), verdict)
-    if features.missing.ravel()[example.teacher.cells].mean() > 0.9 or not len(sample_cells(features)):
+    unknown = features.missing.ravel()[example.teacher.cells].mean()
+    if not features.names or unknown > 0.9 or not len(sample_cells(features)):
         raise UnusableDemonstrationError("the grid has no data on the ground that it crosses")
     return example
 

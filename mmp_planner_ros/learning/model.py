@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +10,9 @@ from numpy.typing import NDArray
 from ..arrays import FloatArray
 from ..features.recipe import Features, Recipe
 from ..grids import Geometry, Grid
+from ..grids.grid import feature_reach
 from ..planning.navigate import Navigator
+from .factor import Factor, Term, secant
 from .scaling import Scaling, sample_cells
 from .taught import Taught
 
@@ -44,7 +45,7 @@ class Model:
     scaling: Scaling = field(default_factory=Scaling)
     weights: FloatArray = field(default_factory=lambda: np.zeros(0))
     bias: float = FLOOR
-    factor: Any = None
+    factor: Factor | None = None
     method: str = "online"
     steps: int = 0
     taught: Taught = field(default_factory=Taught)
@@ -62,6 +63,9 @@ class Model:
     def price(self, features: Features) -> Costmap:
         cheap, neutral, dear = self.levels()
         cost, drift = self.linear(features), None
+        if self.factor is not None:
+            multiplier, drift = self.factor.over(features)
+            cost *= multiplier
         if features.missing.any():
             np.maximum(cost, neutral, out=cost, where=features.missing)
             np.maximum(cost, HOLE * dear, out=cost, where=features.holes)
@@ -89,14 +93,37 @@ class Model:
 
     def terrain_factor(self, values: FloatArray) -> FloatArray:
         """The nonlinear factor for bare `values[feature, n]`, with no place or direction."""
-        return np.ones(values.shape[1])
+        return np.ones(values.shape[1]) if self.factor is None else self.factor.terrain(values)
 
     def levels(self) -> tuple[float, float, float]:
         """What cheap, average and dear ground costs, among all that was seen in teaching."""
+        cheap, neutral, dear = (
+            self.linear_levels() * (1 if self.factor is None else self.factor.levels)
+        ).tolist()
+        return min(cheap, neutral), neutral, max(dear, neutral, 1.5 * cheap)
+
+    def linear_levels(self) -> FloatArray:
         mean = self.bias + float(self.weights @ self.scaling.mean)
         spread = float(np.sqrt(abs(self.weights @ self.scaling.covariance @ self.weights)))
-        cheap, neutral, dear = np.clip([mean - 2 * spread, mean, mean + 2 * spread], FLOOR, CEILING).tolist()
-        return cheap, neutral, max(dear, 1.5 * cheap)
+        return np.clip([mean - 2 * spread, mean, mean + 2 * spread], FLOOR, CEILING)
+
+    @property
+    def reach(self) -> float:
+        """How many metres round a cell the ground can change what it costs."""
+        return feature_reach(self.recipe.layers) + (0 if self.factor is None else self.factor.reach)
+
+    def with_term(self, term: Term, strength: float = 1.0) -> Model:
+        """This model with one more term in its nonlinear factor."""
+        factor = self.factor or Factor()
+        return replace(self, factor=replace(factor, terms=(*factor.terms, (strength, term))))
+
+    def levelled(self, values: FloatArray) -> Model:
+        """This model with its levels measured on a sample of ground, `values[feature, n]`."""
+        if self.factor is None:
+            return self
+        cost = np.clip(self.bias + self.weights @ values, FLOOR, CEILING) * self.factor.terrain(values)
+        levels = np.array([np.percentile(cost, 2), cost.mean(), np.percentile(cost, 98)])
+        return replace(self, factor=replace(self.factor, levels=levels / self.linear_levels()))
 
     def having_seen(self, recipe: Recipe, features: Features) -> Model:
         """The same costs under a `recipe` that may have grown, with the scaling updated by `features`."""
@@ -104,9 +131,9 @@ class Model:
         slots = [recipe.names.index(name) for name in self.recipe.names]
         weights = np.zeros(len(recipe.names))
         weights[slots] = self.weights
-        return replace(
-            self, recipe=recipe, weights=weights, scaling=self.scaling.widened(slots, fresh).merged(fresh)
-        )
+        scaling = self.scaling.widened(slots, fresh).merged(fresh)
+        factor = self.factor if self.factor is None or recipe == self.recipe else self.factor.moved(slots)
+        return replace(self, recipe=recipe, weights=weights, scaling=scaling, factor=factor)
 
     def was_taught(self, points: FloatArray) -> bool:
         """Whether a route, in metres, shares a stretch with one that this model learned from."""
@@ -114,16 +141,20 @@ class Model:
 
     def contributions(self, features: Features) -> dict[str, FloatArray]:
         """Each term's share of log(cost / neutral) in every cell. The shares add up to it."""
-        _, neutral, _ = self.levels()
-        linear = self.linear(features)
         offsets = self.filled(features.values) - self.scaling.mean[:, None, None]
-        terms = (self.weights[:, None, None] * offsets).astype(np.float32)
-        total = terms.sum(axis=0)
-        log_per_unit = np.divide(np.log(linear / neutral), total, out=np.zeros_like(total), where=total != 0)
-        shares = dict(zip(features.names, terms * log_per_unit))
+        shares = (self.weights[:, None, None] * offsets).astype(np.float32)
+        shares *= secant(np.log(self.linear(features) / self.linear_levels()[1]), shares.sum(axis=0))
+        named = dict(zip(features.names, shares))
+        if self.factor is not None:
+            by_feature, by_place = self.factor.shares(features)
+            shares += by_feature
+            named |= {} if by_place is None else {"place memory": by_place}
+        rest = np.log(self.price(features).cost / self.levels()[1]) - sum(named.values())
         if features.missing.any():
-            shares["missing data"] = np.log(self.price(features).cost / neutral) - sum(shares.values())
-        return shares
+            named["missing data"] = np.where(features.missing, rest, 0)
+        if self.factor is not None:
+            named["baseline"] = np.where(features.missing, 0, rest)
+        return named
 
     def novelty(self, features: Features) -> FloatArray:
         """Above 1 where some feature is more than a standard deviation outside the range seen in teaching."""

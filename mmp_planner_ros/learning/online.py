@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..arrays import FloatArray
 from ..demonstrations.demonstration import Demonstration, Verdict
 from ..errors import MmpError
-from ..planning.search import Trace, trace
 from .example import Example, prepare
+from .margin import Contest, contest
 from .model import FLOOR, Model
+from .scaling import Scaling
 
-MARGIN = 0.2 * FLOOR
-STRIDE = 0.5
-RIDGE = 0.3
+if TYPE_CHECKING:
+    from .priors import Priors
+
+STRIDE = 2.3  # the most that the first step changes the log of a weight by
+SETTLED = 200  # steps shrink as 1/√t until this many, and then stay, so that a robot never stops learning
+SEED = 1.0  # the weights that a feature's grow from add up to this
+WARINESS = 0.15  # the share of a step that makes ground unlike the teacher's dear, rival or no rival
+GENTLE = 0.15  # a subgradient smaller than this takes less than a full step
+HEAVIEST = 100.0  # the most that one feature adds over its range
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +33,7 @@ class Step:
     previous: Model
     model: Model
     verdict: Verdict
-    slack: float = 0.0  # per metre of the teacher's route
+    slack: float = 0.0
     example: Example | None = None
 
     @property
@@ -50,54 +57,98 @@ class Step:
         return costmap.geometry.to_metres(self.example.plan(costmap.cost, costmap.drift).points)
 
 
-def step(model: Model, demonstration: Demonstration, priors: Any = None) -> Step:
+def step(model: Model, demonstration: Demonstration, priors: Priors | None = None) -> Step:
+    """Learn from one demonstration. The model holds all state, so the same steps give the same model."""
     try:
         demonstration = demonstration.cropped()
         recipe = model.recipe.grown(demonstration.grid, demonstration.points)
+        recipe = recipe if priors is None else priors.widen(recipe)
         example = prepare(recipe, demonstration)
         seen = model.having_seen(recipe, example.features)
+        start = _within_range(seen, model)
         if priors is not None:
-            seen, example = priors.seed(seen) if model.steps == 0 else seen, priors.mark(example)
-        slack, gradient = subgradient(seen, example)
+            start, example = priors.seed(start) if model.steps == 0 else start, priors.mark(example)
+        learned, slack = learn(start, example, model.steps)
+        if priors is not None:
+            learned = priors.project(learned)
     except MmpError as error:
         return Step(model, model, Verdict(demonstration.name, "rejected", str(error)))
-    learned = _descend(seen, slack, gradient)
-    if priors is not None:
-        learned = priors.project(learned)
     learned = replace(learned, steps=model.steps + 1, taught=model.taught.including(demonstration.points))
     return Step(seen, learned, example.verdict, slack, example)
 
 
-def subgradient(model: Model, example: Example) -> tuple[float, FloatArray]:
-    cost = model.price(example.features).cost
-    rival = example.plan(cost - np.float32(MARGIN) * example.loss)
-    teacher = example.teacher
-    metres = teacher.lengths.sum()
-    slack = (
-        cost.ravel()[teacher.cells] * example.safety.ravel()[teacher.cells]
-    ) @ teacher.lengths - rival.cost
-    counts = _counts(model, example, teacher) - _counts(model, example, trace(rival.points, cost.shape))
-    return max(float(slack / metres), 0.0), counts / metres
+def learn(model: Model, example: Example, age: int) -> tuple[Model, float]:
+    """The model after one subgradient step, its number `age` from 0, and the slack before it."""
+    costmap = model.price(example.features)
+    result = contest(example, costmap.cost, costmap.drift)
+    if result.slack == 0:
+        return model, 0.0
+    teacher, rival = counts(model, example, result)
+    average = (
+        _rising_and_falling(model.scaling, model.scaling.mean[:, None])[..., 0] / model.linear_levels()[1]
+    )
+    gradient = teacher - (1 - WARINESS) * rival - WARINESS * average
+    # Dividing by the largest component bounds the step, and leaves no rate to tune.
+    size = max(np.abs(gradient).max(), GENTLE / model.linear_levels()[1])
+    rate = STRIDE * result.influence / np.sqrt(min(age + 1, SETTLED))
+    return _descend(model, rate * gradient / size), result.slack
 
 
-def _counts(model: Model, example: Example, route: Trace) -> FloatArray:
-    values = (
-        model.filled(example.features.at(route.cells)) - model.scaling.mean[:, None]
-    ) / model.scaling.spread[:, None]
-    lengths = route.lengths * example.safety.ravel()[route.cells]
-    return np.append(values @ lengths, lengths.sum())
+def counts(model: Model, example: Example, result: Contest) -> tuple[FloatArray, FloatArray]:
+    """Each route's feature counts over its cost. Their difference is a subgradient of the slack.
+
+    Both are `[(rising, falling), feature]`: see `_rising_and_falling`.
+    """
+
+    def of(cells: np.ndarray, pays: FloatArray) -> FloatArray:
+        values = model.filled(example.features.at(cells))
+        linear = np.maximum(model.bias + model.weights @ values, FLOOR)
+        return _rising_and_falling(model.scaling, values) @ (pays / linear) / pays.sum()
+
+    return of(result.teacher.cells, result.teacher_pays), of(result.rival.cells, result.rival_pays)
 
 
-def _descend(model: Model, slack: float, gradient: FloatArray) -> Model:
-    s = model.scaling
-    corr = s.covariance / np.outer(s.spread, s.spread)
-    g = gradient[:-1] * s.varies
-    d = np.linalg.solve(corr + RIDGE * np.eye(len(corr)), g)
-    norm = d @ g + gradient[-1] ** 2
-    if norm < 1e-12:
-        return model
-    size = min(slack / norm, STRIDE * model.levels()[1] / np.sqrt(norm * (model.steps + 1)))
-    change = -size * d / s.spread
-    return replace(
-        model, weights=model.weights + change, bias=float(model.bias - size * gradient[-1] - change @ s.mean)
+def _rising_and_falling(scaling: Scaling, values: FloatArray) -> FloatArray:
+    """Each of `values[feature, n]` as two: one that rises from 0 to 1 over its range, and one that falls."""
+    rising = np.clip((values - scaling.low[:, None]) / scaling.span[:, None], 0, 1)
+    return np.array([rising, 1 - rising]) * scaling.varies[:, None]
+
+
+def _descend(model: Model, gradient: FloatArray) -> Model:
+    """Step on the logs of the rising and the falling weights, which keeps both positive.
+
+    A model stores only their difference. Their product is a constant, so that determines both.
+    """
+    scaling = model.scaling
+    half = model.weights * scaling.span / 2
+    middle = np.hypot(half, SEED / len(half))
+    before = np.array([middle + half, middle - half])
+    after = np.minimum(before * np.exp(-gradient), np.maximum(before, HEAVIEST))
+    rising, falling = (after - before) / scaling.span
+    bias = model.bias + falling @ scaling.high - rising @ scaling.low
+    return _lifted(replace(model, weights=model.weights + rising - falling, bias=float(bias)), model)
+
+
+def _within_range(seen: Model, model: Model) -> Model:
+    """Project `seen`, which is `model` with wider ranges, onto weights that are sane over those ranges.
+
+    A weight learned while its feature barely varied would be absurd once the feature really does.
+    """
+    slots = [seen.recipe.names.index(name) for name in model.recipe.names]
+    weights = seen.weights.copy()
+    weights[slots] *= np.where(
+        model.scaling.varies, np.minimum(2 * model.scaling.span / seen.scaling.span[slots], 1), 1
+    )
+    bias = seen.bias + (model.weights - weights[slots]) @ model.scaling.mean
+    return _lifted(replace(seen, weights=weights, bias=float(bias)), model)
+
+
+def _lifted(model: Model, earlier: Model) -> Model:
+    """`model`, raised until no mix of features in range is below the floor, or further below than it was."""
+    return replace(model, bias=model.bias + max(min(_least(earlier), FLOOR) - _least(model), 0))
+
+
+def _least(model: Model) -> float:
+    return model.bias + float(
+        np.minimum(model.weights * model.scaling.low, model.weights * model.scaling.high).sum()
     )

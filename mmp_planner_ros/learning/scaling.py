@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -40,6 +41,11 @@ class Scaling:
         return np.where(self.varies, spread, 1.0)
 
     @property
+    def span(self) -> FloatArray:
+        """The range, and 1 for a feature that has never varied."""
+        return np.where(self.varies, self.high - self.low, 1.0)
+
+    @cached_property
     def varies(self) -> np.ndarray:
         """Whether each feature has changed by more than float32's rounding."""
         return np.asarray(self.high - self.low > 1e-6 * np.maximum(np.abs(self.mean), 1e-24))
@@ -58,6 +64,8 @@ class Scaling:
 
     def widened(self, slots: list[int], fresh: Scaling) -> Scaling:
         """This estimate at `slots` of a longer list of features, whose others start from `fresh`."""
+        if not self.count:
+            return replace(fresh, count=0)
         mean, low, high = fresh.mean.copy(), fresh.low.copy(), fresh.high.copy()
         mean[slots], low[slots], high[slots] = self.mean, self.low, self.high
         covariance = fresh.covariance.copy()

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..demonstrations.demonstration import Demonstration, Verdict
 from ..errors import MmpError
@@ -15,6 +15,9 @@ from ..features.recipe import Features, Recipe
 from .example import Example, prepare
 from .model import Model
 from .online import step
+
+if TYPE_CHECKING:
+    from .priors import Priors
 
 # Each method but `online` is a function of (model, examples). They are imported on use: some load slowly.
 _FITS = {
@@ -32,7 +35,7 @@ def train(
     demonstrations: Iterable[Demonstration],
     method: str | None = None,
     *,
-    priors: Any = None,
+    priors: Priors | None = None,
     inflation: Inflation | None = None,
     on_verdict: Callable[[Verdict], None] | None = None,
     progress: Callable[[float], None] | None = None,
@@ -53,7 +56,7 @@ def train(
             model = outcome.model
         verdicts.require_some_used()
         return model
-    model, examples = gather(model, list(demonstrations), verdicts.add)
+    model, examples = gather(model, list(demonstrations), verdicts.add, priors)
     verdicts.require_some_used()
     if priors is not None:
         model, examples = priors.seed(model), [priors.mark(example) for example in examples]
@@ -64,12 +67,16 @@ def train(
 
 
 def gather(
-    model: Model, demonstrations: list[Demonstration], on_verdict: Callable[[Verdict], None] = lambda _: None
+    model: Model,
+    demonstrations: list[Demonstration],
+    on_verdict: Callable[[Verdict], None] = lambda _: None,
+    priors: Priors | None = None,
 ) -> tuple[Model, list[Example]]:
     """The usable examples, and `model` with its recipe and scaling made to suit them."""
     recipe = model.recipe
     for demonstration in demonstrations:
         recipe = recipe.grown(demonstration.cropped().grid, demonstration.points)
+    recipe = recipe if priors is None else priors.widen(recipe)
     cells_needed: Counter[int] = Counter()
     for demonstration in demonstrations:
         rows, cols = demonstration.cropped().grid.geometry.shape
