@@ -102,7 +102,7 @@ def compare(
 def rows(stack: Stack) -> Iterator[Row]:
     rng = np.random.default_rng(fresh_seed())
     stack.fix("map", "base_link")
-    stack.publish("map", occupancy_grid(np.zeros((10, 10)), RESOLUTION))
+    stack.latch("map", occupancy_grid(np.zeros((10, 10)), RESOLUTION))
     stack.start_planner(PLANNERS, trinary_costmap=False, publish_frequency=0.0)
     yield compare(stack, "1000² graded field", graded_field(1000, rng), RESOLUTION, list(TITLES), 15)
     if data := data_folder():

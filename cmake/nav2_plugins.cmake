@@ -13,6 +13,9 @@ rosidl_get_typesupport_target(mmp_messages ${PROJECT_NAME} rosidl_typesupport_cp
 add_library(mmp_nav2_plugins SHARED
   src/nav2/feed.cpp src/nav2/learned_layer.cpp src/nav2/mmp_planner.cpp src/nav2/parameters.cpp)
 target_compile_definitions(mmp_nav2_plugins PRIVATE NAV2_MINOR=${nav2_core_VERSION_MINOR})
+if(nav2_core_VERSION VERSION_GREATER_EQUAL 1.5)  # Lyrical's headers
+  target_compile_features(mmp_nav2_plugins PRIVATE cxx_std_20)
+endif()
 # Before Kilted, nav2_core exports no target.
 target_include_directories(mmp_nav2_plugins SYSTEM PRIVATE ${nav2_core_INCLUDE_DIRS})
 target_link_libraries(mmp_nav2_plugins PRIVATE

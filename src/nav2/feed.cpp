@@ -47,7 +47,8 @@ Feed::Feed(const rclcpp_lifecycle::LifecycleNode::SharedPtr& node, const std::st
                                       "Warn after this many seconds without a new costmap; 0 for never")),
       logger_(node->get_logger().get_child(plugin)),
       clock_(node->get_clock()) {
-  status_.name = std::string(node->get_name()) + ": " + plugin;
+  const std::string node_name = node->get_node_base_interface()->get_fully_qualified_name();
+  status_.name = node_name.substr(1) + ": " + plugin;
   status_.hardware_id = node->get_namespace();
 }
 

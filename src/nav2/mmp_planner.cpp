@@ -55,10 +55,10 @@ class MmpPlanner : public compat::GlobalPlanner {
 public:
   void configure(const compat::ParentNode::WeakPtr& parent, std::string name,
                  std::shared_ptr<tf2_ros::Buffer> tf,
-                 std::shared_ptr<nav2_costmap_2d::Costmap2DROS> nav2) override {
+                 std::shared_ptr<nav2_costmap_2d::Costmap2DROS> costmap_ros) override {
     const auto node = parent.lock();
     tf_ = std::move(tf);
-    nav2_ = std::move(nav2);
+    nav2_ = std::move(costmap_ros);
     clock_ = node->get_clock();
     feed_ = Feed::open(node, name, node->get_namespace());
 

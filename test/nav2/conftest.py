@@ -6,12 +6,6 @@ from stack import Stack
 
 @pytest.fixture
 def stack(tmp_path):
+    """What its processes say is kept in the test's temporary folder."""
     with Stack(tmp_path) as running:
         yield running
-        report(running)
-
-
-def report(stack):
-    """pytest shows this only for a test that failed."""
-    for name, process in stack.processes.items():
-        print(f"--- {name}\n{process.output[-4000:]}")

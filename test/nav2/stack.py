@@ -4,7 +4,6 @@ import array
 import contextlib
 import math
 import os
-import signal
 import subprocess
 import time
 from dataclasses import dataclass
@@ -14,7 +13,6 @@ import numpy as np
 import rclpy
 import yaml
 from ament_index_python import get_package_prefix, get_package_share_path
-from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Pose, PoseStamped, TransformStamped
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
@@ -25,13 +23,16 @@ from nav_msgs.msg import MapMetaData, OccupancyGrid
 from rcl_interfaces.srv import SetParameters
 from rclpy.action import ActionClient
 from rclpy.duration import Duration
-from rclpy.executors import SingleThreadedExecutor
-from rclpy.qos import DurabilityPolicy, QoSProfile
+from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-PATIENCE = 90.0  # seconds; only a failure waits this long
+from mmp_planner_ros.demo.session import PATIENCE, Process, Session
+from mmp_planner_ros.grids.grid import Grid
+from mmp_planner_ros.nodes.managed import LATCHED
+
+LEARNED = "mmp/learned_costmap"
 GLOBAL_COSTMAP = "global_costmap/global_costmap"
+PLANNER_PLUGIN, LAYER_PLUGIN = "planner_server: GridBased", f"{GLOBAL_COSTMAP}: learned_layer"
 
 # Nav2's own defaults for a small robot, which are also those of a model.
 COSTMAP = {
@@ -131,219 +132,148 @@ class Plan:
         )
 
 
-class Process:
-    """A program in a process group of its own, as a terminal would start it, with its output in a file."""
+class Program(Process):
+    """Any program, in a process group of its own, so that stopping it is a terminal's Ctrl-C."""
 
-    def __init__(self, command, log, **environment):
-        self._log, self.stopped = log, False
+    def __init__(self, name, command, log):
+        self.name, self._log, self.may_end = name, log, False
         with log.open("w") as file:
-            self.popen = subprocess.Popen(
-                [str(word) for word in command],
-                stdin=subprocess.DEVNULL,
-                stdout=file,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,
-                env={**os.environ, "PYTHONUNBUFFERED": "1", **environment},
-            )
+            streams = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": subprocess.STDOUT}
+            subprocess.Popen.__init__(self, [*map(str, command)], start_new_session=True, **streams)
 
-    @property
-    def output(self):
-        return self._log.read_text(errors="replace")
-
-    def interrupt(self):
-        """Ctrl-C, and the exit status."""
-        self.stopped = True
+    def send_signal(self, how):
         with contextlib.suppress(ProcessLookupError):
-            os.killpg(self.popen.pid, signal.SIGINT)
-        return self.popen.wait(PATIENCE)
-
-    def kill(self):
-        self.stopped = True
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(self.popen.pid, signal.SIGKILL)
-        self.popen.wait()
+            os.killpg(self.pid, how)
 
 
-class Stack:
-    """Processes under one namespace, on this machine only, and a node that talks to them."""
+class Stack(Session):
+    """A session that also runs Nav2's servers, and plans with them."""
 
-    domain = 20 + os.getpid() % 80
-
-    def __init__(self, folder: Path, namespace=""):
-        # Each stack takes a new domain, since killed processes linger in the discovery of an old one.
-        Stack.domain = 101 if Stack.domain <= 20 else Stack.domain - 1
-        os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST")
-        self._environment = {"ROS_DOMAIN_ID": str(Stack.domain), "ROS_HOME": str(folder)}
-        self.folder, self.namespace, self.processes = folder, f"/{namespace}", {}
-        self._context = rclpy.Context()
-        self._context.init(domain_id=Stack.domain)
-        self.node = rclpy.create_node("client", namespace=self.namespace, context=self._context)
-        self._executor = SingleThreadedExecutor(context=self._context)
-        self._executor.add_node(self.node)
-        self._publishers, self._clients, self._static, self.diagnostics = {}, {}, {}, {}
+    def __init__(self, folder, **options):
+        super().__init__(folder, **options)
+        os.environ.update(ROS_HOME=str(folder), PYTHONUNBUFFERED="1")
+        self._static, self._clients = {}, {}
         self._planner = ActionClient(self.node, ComputePathToPose, "compute_path_to_pose")
-        self.node.create_subscription(DiagnosticArray, "/diagnostics", self._note, 100)
+        self.callback(self._planner.destroy)
 
-    def __enter__(self):
-        return self
+    def run(self, name, *command):
+        program = Program(name, command, self.folder / f"{name}-{len(self._processes)}.log")
+        self._processes.append(program)
+        self.callback(program.stop)
+        return program
 
-    def __exit__(self, failure, *_):
-        for name, process in self.processes.items():
-            if process.popen.poll() is None:
-                with contextlib.suppress(subprocess.TimeoutExpired):
-                    process.interrupt()
-            process.kill()
-            if failure:
-                print(f"--- {name}\n{process.output[-4000:]}")
-        self._planner.destroy()
-        self.node.destroy_node()
-        self._context.shutdown()
-
-    def _note(self, message):
-        self.diagnostics.update({status.name: status for status in message.status})
-
-    # Processes
-
-    def run(self, name, *command, **environment):
-        self.processes[name] = Process(
-            command, self.folder / f"{name}.log", **self._environment, **environment
+    def start_server(self, package, server, parameters):
+        """Start and activate a server as Nav2's launch files do. `parameters` has an entry for each node."""
+        file = self.folder / f"{server}.yaml"
+        file.write_text(yaml.dump({f"/**/{node}": {"ros__parameters": p} for node, p in parameters.items()}))
+        here = self.node.get_namespace()
+        remaps = [f"__ns:={here}", *(f"/{tf}:={here.rstrip('/')}/{tf}" for tf in ("tf", "tf_static"))]
+        options = ["--params-file", file, *(word for remap in remaps for word in ("-r", remap))]
+        program = self.run(
+            server, Path(get_package_prefix(package), "lib", package, server), "--ros-args", *options
         )
-        return self.processes[name]
-
-    def run_node(self, package, executable, parameters):
-        """Start a node as Nav2's own launch files do. `parameters` has an entry for each node in it."""
-        file = self.folder / f"{executable}.yaml"
-        prefix = self.namespace.rstrip("/")
-        file.write_text(
-            yaml.dump({f"{prefix}/{node}": {"ros__parameters": p} for node, p in parameters.items()})
-        )
-        program = Path(get_package_prefix(package), "lib", package, executable)
-        remaps = [
-            "-r",
-            f"__ns:={self.namespace}",
-            "-r",
-            f"/tf:={prefix}/tf",
-            "-r",
-            f"/tf_static:={prefix}/tf_static",
-        ]
-        # A sanitised plugin needs the sanitiser loaded before the server that opens it.
-        preload = {"LD_PRELOAD": os.environ.get("MMP_NAV2_PRELOAD", "")} if package.startswith("nav2") else {}
-        return self.run(executable, program, "--ros-args", "--params-file", file, *remaps, **preload)
+        self.change_state(server, "configure", "activate")
+        return program
 
     def start_planner(self, planners, **costmap):
-        """An active planner_server. The robot's pose must be on TF, and a map on `map`."""
+        """The robot's pose must be on TF, and a map on `map`."""
         server = {"planner_plugins": list(planners), "expected_planner_frequency": 0.01, **planners}
         parameters = {"planner_server": server, GLOBAL_COSTMAP: {**COSTMAP, **costmap}}
-        self.run_node("nav2_planner", "planner_server", parameters)
-        self.change_state("planner_server", "configure", "activate")
-        self.until(self._planner.server_is_ready)
+        self.server = self.start_server("nav2_planner", "planner_server", parameters)
+        self.wait(self._planner.server_is_ready, "the planner")
 
     def change_state(self, node, *transitions):
         for name in transitions:
             transition = Transition(id=getattr(Transition, f"TRANSITION_{name.upper()}"))
-            assert self.call(ChangeState, f"{node}/change_state", transition=transition).success, name
+            assert self.call(f"{node}/change_state", ChangeState, transition=transition).success, name
 
-    # Talking
-
-    def until(self, condition, patience=PATIENCE):
-        """Spin until `condition()` is true, and return what it gave."""
-        deadline = time.monotonic() + patience
-        while not (result := condition()):
-            assert time.monotonic() < deadline, "timed out"
-            for name, process in self.processes.items():
-                assert process.stopped or process.popen.poll() is None, (
-                    f"{name} died:\n{process.output[-4000:]}"
-                )
-            self._executor.spin_once(timeout_sec=0.02)
-        return result
+    def call(self, service, kind, **request):
+        """Keeps each client, since these tests poll."""
+        if service not in self._clients:
+            self._clients[service] = self.node.create_client(kind, service)
+        self.wait(self._clients[service].service_is_ready, service)
+        return self.result(self._clients[service].call_async(kind.Request(**request)))
 
     def result(self, future):
-        self.until(future.done)
-        return future.result()
-
-    def call(self, kind, name, **request):
-        if name not in self._clients:
-            self._clients[name] = self.node.create_client(kind, name)
-        self.until(self._clients[name].service_is_ready)
-        return self.result(self._clients[name].call_async(kind.Request(**request)))
+        return self.wait(future.result, "an answer")
 
     def set_parameter(self, node, name, value):
-        parameter = rclpy.Parameter(name, value=value).to_parameter_msg()
-        return (
-            self.call(SetParameters, f"{node}/set_parameters", parameters=[parameter]).results[0].successful
-        )
+        parameters = [rclpy.Parameter(name, value=value).to_parameter_msg()]
+        return self.call(f"{node}/set_parameters", SetParameters, parameters=parameters).results[0].successful
 
-    def publisher(self, kind, topic, qos=LATCHED):
-        if topic not in self._publishers:
-            self._publishers[topic] = self.node.create_publisher(kind, topic, qos)
-        return self._publishers[topic]
-
-    def publish(self, topic, message):
-        self.publisher(type(message), topic).publish(message)
+    def latch(self, topic, message):
+        self.publish(topic, message, LATCHED, listeners=0)
 
     def stop_publishing(self, topic):
         self.node.destroy_publisher(self._publishers.pop(topic))
 
-    def listen(self, kind, topic, qos=LATCHED):
-        """A list that collects the topic's messages."""
-        messages = []
-        self.node.create_subscription(kind, topic, messages.append, qos)
-        return messages
-
     def fix(self, parent, child, *where):
         """Publish or move a static transform."""
         self._static[child] = transform(parent, child, *where)
-        self.publish("tf_static", TFMessage(transforms=list(self._static.values())))
+        self.latch("tf_static", TFMessage(transforms=list(self._static.values())))
 
-    def diagnosed(self, name, words):
+    def diagnosed(self, plugin, words):
         """Wait for a diagnostic that says these words, and return its level."""
-        self.diagnostics.pop(name, None)
-        self.until(lambda: name in self.diagnostics and words in self.diagnostics[name].message)
-        return self.diagnostics[name].level
-
-    # Planning
+        return self.status(plugin, lambda status: words in status.message).level
 
     def give_learned(self, message):
         """Publish a learned costmap, and wait until the planner has taken it in."""
-        publisher = self.publisher(LearnedCostmap, "mmp/learned_costmap")
-        self.until(publisher.get_subscription_count)
-        publisher.publish(message)
-        assert publisher.wait_for_all_acked(Duration(seconds=PATIENCE))
-        self.call(GetState, "planner_server/get_state")  # its one thread serves subscriptions first
+        self.publish(LEARNED, message, LATCHED, listeners=2)  # the session listens too
+        assert self._publishers[LEARNED].wait_for_all_acked(Duration(seconds=PATIENCE))
+        self.call("planner_server/get_state", GetState)  # its one thread serves subscriptions first
 
     def give_map(self, message):
         """Publish a map, and return Nav2's costs once they show it."""
-        self.publish("map", message)
+        self.latch("map", message)
         occupancy = np.reshape(message.data, (message.info.height, message.info.width))
 
         def shown():
-            costs = self.costmap()
-            known = (costs != 255) | (occupancy < 0) if costs.shape == occupancy.shape else np.False_
-            return known.all() and np.array_equal(costs == 254, occupancy == 100) and [costs]
+            costs = self.nav2_costs()
+            return np.array_equal(costs == 254, occupancy == 100) and (occupancy[costs == 255] < 0).all()
 
-        self.until(shown)
-        # The service reads without a lock, so it can show a map whose inflation is still under way.
-        return self.settled_costmap()
+        self.wait(shown, "the map")
+        return self.settled_costs()
 
-    def costmap(self):
-        found = self.call(GetCostmap, "global_costmap/get_costmap").map
+    def nav2_costs(self):
+        found = self.call("global_costmap/get_costmap", GetCostmap).map
         return np.frombuffer(found.data, np.uint8).reshape(found.metadata.size_y, found.metadata.size_x)
 
-    def settled_costmap(self):
-        """Nav2's costs, once two updates have left them the same."""
-        before, costs = None, self.costmap()
+    def settled_costs(self):
+        """Nav2's costs, once two updates have left them the same. The service can show one half done."""
+        before, costs = None, self.nav2_costs()
         while not np.array_equal(before, costs):
-            time.sleep(0.25)
-            before, costs = costs, self.costmap()
+            self.spin(0.25)
+            before, costs = costs, self.nav2_costs()
         return costs
 
-    def ask(self, start, goal, planner="GridBased", frame="map"):
+    def ask(self, start, goal, planner="GridBased"):
         """Send a `ComputePathToPose` goal, and return its handle."""
-        ends = {"start": PoseStamped(pose=pose(*start)), "goal": PoseStamped(pose=pose(*goal))}
-        for end in ends.values():
-            end.header.frame_id = frame
-        request = ComputePathToPose.Goal(planner_id=planner, use_start=True, **ends)
+        start, goal = (PoseStamped(header=Header(frame_id="map"), pose=pose(*end)) for end in (start, goal))
+        request = ComputePathToPose.Goal(start=start, goal=goal, planner_id=planner, use_start=True)
         return self.result(self._planner.send_goal_async(request))
 
-    def plan(self, start, goal, planner="GridBased", frame="map"):
-        return Plan(self.result(self.ask(start, goal, planner, frame).get_result_async()).result)
+    def plan(self, start, goal, planner="GridBased", meanwhile=lambda: None):
+        answer = self.ask(start, goal, planner).get_result_async()
+        meanwhile()
+        deadline = time.monotonic() + 20
+        self.wait(lambda: answer.done() or time.monotonic() > deadline, "a plan")
+        if not answer.done():
+            # Nav2's action server can strand a goal that comes just as the thread of the last one ends.
+            answer = self.ask(start, goal, planner).get_result_async()
+            self.result(answer)
+            assert "Forgot to handle a preemption" in self.server.output, "a plan hung"
+        return Plan(answer.result().result)
+
+    def show_ground(self, grid):
+        """Occupancy goes on `map`, all free if the grid has none, and the other layers on `features`."""
+        geometry, layers = grid.geometry, dict(grid.layers)
+        occupancy = layers.pop("occupancy", np.zeros(geometry.shape))
+        self.latch("map", occupancy_grid(occupancy, geometry.resolution, geometry.origin))
+        if layers:
+            self.show(Grid(geometry, layers))
+
+    def teach_all(self, routes):
+        """Demonstrate each route, and wait for the costmap that has learned them all."""
+        self.wait(lambda: self.costmaps, "the nodes to see the ground")
+        reports = [self.teach(route) for route in routes]
+        return self.costmap(reports[-1].model_steps)

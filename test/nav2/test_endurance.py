@@ -1,9 +1,9 @@
-"""Both plugins under a stream of changing and malformed costmaps. docs/nav2.md shows how to run it sanitised."""
+"""Both plugins under a stream of changing and malformed costmaps. docs/nav2.md runs it sanitised."""
 
 import math
 
 import numpy as np
-from stack import LAYER, MMP, floats, learned_costmap, occupancy_grid
+from stack import LAYER, LEARNED, MMP, floats, learned_costmap, occupancy_grid
 from worlds import RESOLUTION, block
 
 FAULTS = [
@@ -41,28 +41,27 @@ def random_map(rng):
 def test_a_thousand_plans_all_succeed(stack):
     rng = np.random.default_rng(0)
     stack.fix("map", "base_link")
-    stack.publish("map", random_map(rng))
+    stack.latch("map", random_map(rng))
     stack.start_planner({"GridBased": MMP}, **LAYER, update_frequency=200.0)
     stack.give_learned(random_costmap(rng))
     stack.give_map(random_map(rng))
 
-    for number in range(1000):
-        start, goal = rng.uniform((0.5, 0.5), (3, 7.5)), rng.uniform((5, 0.5), (7.5, 7.5))
-        answer = stack.ask(start, goal).get_result_async()
-        message = random_costmap(rng)  # arrives in mid-plan
+    def disturb():
+        message = random_costmap(rng)
         if number % 2:
             FAULTS[number // 2 % len(FAULTS)](message)
-        stack.publish("mmp/learned_costmap", message)
+        stack.latch(LEARNED, message)
         if number % 10 == 0:
-            stack.publish("map", random_map(rng))
-        result = stack.result(answer).result
-        assert result.error_code == 0, f"plan {number}"
-        points = np.array([(p.pose.position.x, p.pose.position.y) for p in result.path.poses])
+            stack.latch("map", random_map(rng))
+
+    for number in range(1000):
+        start, goal = rng.uniform((0.5, 0.5), (3, 7.5)), rng.uniform((5, 0.5), (7.5, 7.5))
+        points = stack.plan(start, goal, meanwhile=disturb).points
         assert np.allclose(points[[0, -1]], [start, goal])
         assert points[:, 1].max() > 5, f"plan {number} went through the wall"
 
-    server = stack.processes["planner_server"]
-    assert server.interrupt() == 0
+    server = stack.server
+    assert server.stop() == 0
     assert "Refused a learned costmap" in server.output
     assert "Sanitizer" not in server.output
     assert "runtime error" not in server.output

@@ -4,7 +4,17 @@ import numpy as np
 import pytest
 from nav2_msgs.action import ComputePathToPose
 from nav2_msgs.srv import ClearEntireCostmap
-from stack import GLOBAL_COSTMAP, LAYER, MMP, SMAC, Stack, learned_costmap, occupancy_grid
+from stack import (
+    GLOBAL_COSTMAP,
+    LAYER,
+    LAYER_PLUGIN,
+    LEARNED,
+    MMP,
+    SMAC,
+    Stack,
+    learned_costmap,
+    occupancy_grid,
+)
 from worlds import EAST, RESOLUTION, WEST, block, empty, lawn_and_pavement, takes_pavement
 
 # A post on the lawn, and a patch of unknown ground.
@@ -13,42 +23,42 @@ MAP = block(block(empty(), x=(7.8, 8.2), y=(7.8, 8.2)), x=(14.5, 16), y=(14.5, 1
 
 def start(stack, planners, **costmap):
     stack.fix("map", "base_link", 8, 8)
-    stack.publish("map", occupancy_grid(MAP, RESOLUTION))
+    stack.latch("map", occupancy_grid(MAP, RESOLUTION))
     stack.start_planner(planners, **{**LAYER, **costmap})
 
 
 def show(stack, message):
     """Publish a learned costmap, and return Nav2's costs once it has changed them."""
-    before = stack.costmap()
-    stack.publish("mmp/learned_costmap", message)
+    before = stack.nav2_costs()
+    stack.latch(LEARNED, message)
     return changed(stack, before)
 
 
 def changed(stack, before):
-    stack.until(lambda: not np.array_equal(stack.costmap(), before))
-    return stack.settled_costmap()
+    stack.wait(lambda: not np.array_equal(stack.nav2_costs(), before), "Nav2 to follow")
+    return stack.settled_costs()
 
 
 def set_layer(stack, name, value):
-    before = stack.costmap()
+    before = stack.nav2_costs()
     assert stack.set_parameter(GLOBAL_COSTMAP, f"learned_layer.{name}", value)
     return changed(stack, before)
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with Stack(tmp_path_factory.mktemp("layer"), namespace="robot_a") as stack:
+    with Stack(tmp_path_factory.mktemp("layer")) as stack:
         start(stack, {"GridBased": SMAC})
         stack.plain = stack.give_map(occupancy_grid(MAP, RESOLUTION))
         yield stack
-        assert stack.processes["planner_server"].interrupt() == 0
+        assert stack.server.stop() == 0
 
 
 @pytest.fixture
 def taught(server):
-    server.publish("mmp/learned_costmap", learned_costmap(lawn_and_pavement(), RESOLUTION))
-    server.until(lambda: server.costmap()[30, [30, 80]].tolist() == [0, 200])
-    server.settled_costmap()
+    server.latch(LEARNED, learned_costmap(lawn_and_pavement(), RESOLUTION))
+    server.wait(lambda: server.nav2_costs()[30, [30, 80]].tolist() == [0, 200], "Nav2 to follow")
+    server.settled_costs()
     return server
 
 
@@ -70,7 +80,7 @@ def test_never_lowers_blocks_fills_in_or_resizes(taught):
 
 
 def test_inflation_keeps_its_slope_on_the_dearest_ground(taught):
-    away_from_the_post = taught.costmap()[80, 84:90].astype(int)
+    away_from_the_post = taught.nav2_costs()[80, 84:90].astype(int)
     assert (np.diff(away_from_the_post) < 0).all()
 
 
@@ -98,22 +108,22 @@ def test_follows_the_transform_of_a_costmap_in_another_frame(taught):
 
 
 def test_comes_back_after_the_costmap_is_cleared(taught):
-    before = taught.costmap()
-    taught.call(ClearEntireCostmap, "global_costmap/clear_entirely_global_costmap")
-    assert np.array_equal(taught.settled_costmap(), before)
+    before = taught.nav2_costs()
+    taught.call("global_costmap/clear_entirely_global_costmap", ClearEntireCostmap)
+    assert np.array_equal(taught.settled_costs(), before)
 
 
 def test_a_rolling_costmap_keeps_the_learned_cost_in_place(stack):
     start(stack, {"GridBased": SMAC}, rolling_window=True, width=4, height=4, resolution=RESOLUTION)
-    stack.publish("mmp/learned_costmap", learned_costmap(lawn_and_pavement(), RESOLUTION))
-    stack.until(lambda: stack.costmap()[0, 20] == 200)
+    stack.latch(LEARNED, learned_costmap(lawn_and_pavement(), RESOLUTION))
+    stack.wait(lambda: stack.nav2_costs()[0, 20] == 200, "Nav2 to follow")
     stack.fix("map", "base_link", 3.01, 6.01)
-    stack.until(lambda: stack.costmap()[20, [5, 20, 35]].tolist() == [200, 0, 200])
+    stack.wait(lambda: stack.nav2_costs()[20, [5, 20, 35]].tolist() == [200, 0, 200], "Nav2 to follow")
 
 
 def test_plans_wait_for_a_learned_costmap_unless_told_not_to(stack):
     start(stack, {"GridBased": SMAC})
-    stack.diagnosed("global_costmap: learned_layer", "no learned costmap has arrived on /mmp/learned_costmap")
+    stack.diagnosed(LAYER_PLUGIN, f"no learned costmap has arrived on {stack.namespace}/{LEARNED}")
     assert stack.plan(WEST, EAST).error == ComputePathToPose.Result.TIMEOUT
     assert stack.set_parameter(GLOBAL_COSTMAP, "learned_layer.require_learned", False)
     assert not stack.plan(WEST, EAST).error
@@ -121,5 +131,5 @@ def test_plans_wait_for_a_learned_costmap_unless_told_not_to(stack):
 
 def test_warns_of_a_wrong_order_and_of_both_plugins_together(stack):
     start(stack, {"GridBased": MMP}, plugins=["static_layer", "learned_layer", "inflation_layer"])
-    assert "List learned_layer last" in stack.processes["planner_server"].output
-    assert "counts twice" in stack.processes["planner_server"].output
+    assert "List learned_layer last" in stack.server.output
+    assert "counts twice" in stack.server.output

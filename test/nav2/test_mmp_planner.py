@@ -7,25 +7,24 @@ import pytest
 from action_msgs.msg import GoalStatus
 from diagnostic_msgs.msg import DiagnosticStatus
 from nav2_msgs.action import ComputePathToPose
-from stack import COSTMAP, MMP, Stack, learned_costmap, occupancy_grid
+from stack import COSTMAP, LEARNED, MMP, PLANNER_PLUGIN, Stack, learned_costmap, occupancy_grid
 from worlds import EAST, RESOLUTION, WEST, block, empty, lawn_and_pavement, takes_pavement, values_along
 
 Code = ComputePathToPose.Result
-PLUGIN = "planner_server: GridBased"
 
 
 def start(stack, planner=MMP, **costmap):
     stack.fix("map", "base_link")
-    stack.publish("map", occupancy_grid(empty(), RESOLUTION))
+    stack.latch("map", occupancy_grid(empty(), RESOLUTION))
     stack.start_planner({"GridBased": planner}, **costmap)
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with Stack(tmp_path_factory.mktemp("planner"), namespace="robot_a") as stack:
+    with Stack(tmp_path_factory.mktemp("planner")) as stack:
         start(stack)
         yield stack
-        assert stack.processes["planner_server"].interrupt() == 0
+        assert stack.server.stop() == 0
 
 
 @pytest.fixture
@@ -78,9 +77,9 @@ def test_resamples_another_frame_resolution_and_origin(taught):
     taught.fix("map", "odom", 16, 0, math.pi / 2)
     turned = np.pad(lawn_and_pavement().T[::-1][::2, ::2], 5, mode="edge")
     taught.give_learned(learned_costmap(turned, 2 * RESOLUTION, (-1, -1), frame="/odom"))
-    taught.until(lambda: not taught.plan(WEST, EAST).error)
+    taught.wait(lambda: not taught.plan(WEST, EAST).error, "Nav2 to follow")
     assert takes_pavement(taught.plan(WEST, EAST).points)
-    assert taught.costmap().shape == empty().shape
+    assert taught.nav2_costs().shape == empty().shape
 
 
 def test_a_frame_that_tf_lacks_is_a_tf_error(taught):
@@ -92,8 +91,8 @@ def test_unknown_cells_are_crossed_at_a_price_or_never(taught):
     taught.give_learned(learned_costmap(empty(1.0), RESOLUTION))
     costs = taught.give_map(occupancy_grid(block(empty(), x=(7, 9), y=(2, 4), value=-1), RESOLUTION))
     assert 255 not in values_along(costs, taught.plan(WEST, EAST).points)
-    taught.publish("map", occupancy_grid(block(empty(), x=(7, 9), y=(0, 16), value=-1), RESOLUTION))
-    taught.until(lambda: (taught.costmap()[:, 80] == 255).all())
+    taught.latch("map", occupancy_grid(block(empty(), x=(7, 9), y=(0, 16), value=-1), RESOLUTION))
+    taught.wait(lambda: (taught.nav2_costs()[:, 80] == 255).all(), "Nav2 to follow")
     assert taught.plan(WEST, EAST).points[-1] == pytest.approx(EAST)
     assert taught.set_parameter("planner_server", "GridBased.allow_unknown", False)
     assert taught.plan(WEST, EAST).error == Code.NO_VALID_PATH
@@ -140,14 +139,14 @@ def test_direction_dependent_cost_keeps_right_both_ways(taught):
 
 
 def test_keeps_the_last_good_costmap_and_says_why(taught):
-    assert taught.diagnosed(PLUGIN, "current") == DiagnosticStatus.OK
+    assert taught.diagnosed(PLANNER_PLUGIN, "current") == DiagnosticStatus.OK
     assert taught.set_parameter("planner_server", "GridBased.stale_after", 0.1)
-    assert taught.diagnosed(PLUGIN, "older than stale_after") == DiagnosticStatus.WARN
-    taught.stop_publishing("mmp/learned_costmap")
-    assert taught.diagnosed(PLUGIN, "the costmap node is gone") == DiagnosticStatus.WARN
+    assert taught.diagnosed(PLANNER_PLUGIN, "older than stale_after") == DiagnosticStatus.WARN
+    taught.stop_publishing(LEARNED)
+    assert taught.diagnosed(PLANNER_PLUGIN, "the costmap node is gone") == DiagnosticStatus.WARN
     assert takes_pavement(taught.plan(WEST, EAST).points)
     taught.give_learned(learned_costmap(empty(-1.0), RESOLUTION))
-    assert taught.diagnosed(PLUGIN, "malformed") == DiagnosticStatus.WARN
+    assert taught.diagnosed(PLANNER_PLUGIN, "malformed") == DiagnosticStatus.WARN
     assert takes_pavement(taught.plan(WEST, EAST).points)
 
 
@@ -160,7 +159,7 @@ def test_refuses_a_senseless_tolerance(taught, value):
 def test_cleanup_then_reconfigure_keeps_parameters_and_finds_the_latched_costmap(taught):
     assert taught.set_parameter("planner_server", "GridBased.tolerance", 2.0)
     taught.change_state("planner_server", "deactivate", "cleanup", "configure", "activate")
-    taught.diagnosed(PLUGIN, "current")
+    taught.diagnosed(PLANNER_PLUGIN, "current")
     taught.give_map(occupancy_grid(block(empty(), x=(14, 16), y=(0, 16)), RESOLUTION))
     assert takes_pavement(taught.plan(WEST, (15, 3)).points)
     assert taught.set_parameter("planner_server", "GridBased.tolerance", 0.5)
@@ -169,10 +168,10 @@ def test_cleanup_then_reconfigure_keeps_parameters_and_finds_the_latched_costmap
 
 def test_with_no_learned_costmap_it_fails_clearly_or_uses_nav2s_costs_if_told_to(stack):
     start(stack)
-    assert stack.diagnosed(PLUGIN, "is the costmap node running?") == DiagnosticStatus.ERROR
+    assert stack.diagnosed(PLANNER_PLUGIN, "is the costmap node running?") == DiagnosticStatus.ERROR
     assert stack.plan(WEST, EAST).error == Code.UNKNOWN
-    assert 'failed to plan from (3.00, 3.00) to (13.00, 3.00): "no learned costmap has arrived on /mmp/' in (
-        stack.processes["planner_server"].output
+    assert 'failed to plan from (3.00, 3.00) to (13.00, 3.00): "no learned costmap has arrived on ' in (
+        stack.server.output
     )
     assert stack.set_parameter("planner_server", "GridBased.require_learned", False)
     assert stack.plan(WEST, EAST).points[:, 1] == pytest.approx(3, abs=RESOLUTION)

@@ -1,0 +1,101 @@
+"""Each launch file under the real `ros2 launch`, in a namespace, until Ctrl-C."""
+
+import pytest
+import yaml
+from rcl_interfaces.srv import GetParameters
+from stack import MMP, PATIENCE, PLANNER_PLUGIN, Stack
+from worlds import EAST, LESSONS, WEST, garden, takes_pavement
+
+from mmp_planner_ros.demo.recording import rolling_drive, tour, write_bag
+from mmp_planner_ros.demonstrations.demonstration import Demonstration
+from mmp_planner_ros.files.model_file import load_model, save_model
+from mmp_planner_ros.generated.planted import planted_world
+from mmp_planner_ros.learning.training import train
+
+
+@pytest.fixture
+def robot(tmp_path):
+    with Stack(tmp_path) as stack:
+        stack.fix("map", "base_link", *WEST)
+        stack.show_ground(garden())
+        yield stack
+
+
+@pytest.fixture
+def model(tmp_path):
+    """Saved under a name that YAML would misread."""
+    path = tmp_path / "site #2: final.json"
+    save_model(train([Demonstration(route, garden(), "lane") for route in LESSONS]), path)
+    return path
+
+
+def launch(stack, name, **arguments):
+    words = [f"{key}:={value}" for key, value in arguments.items()]
+    return stack.run("launch", "ros2", "launch", "mmp_planner_ros", f"{name}.launch.py", *words)
+
+
+def assert_stops_cleanly(process, count):
+    assert process.stop() == 0
+    assert process.output.count("process has finished cleanly") == count, process.output
+    assert "Traceback" not in process.output
+    assert "[ERROR]" not in process.output
+
+
+def parameter(stack, node, name):
+    return stack.call(f"{node}/get_parameters", GetParameters, names=[name]).values[0]
+
+
+def test_teach(robot, tmp_path):
+    settings = tmp_path / "settings.yaml"
+    settings.write_text(yaml.dump({"/**/trainer": {"ros__parameters": {"teach_button": 7}}}))
+    process = launch(robot, "teach", namespace=robot.namespace, params_file=settings)
+    robot.start_planner({"GridBased": MMP})
+    robot.teach_all(LESSONS)
+    robot.wait(lambda: takes_pavement(robot.plan(WEST, EAST).points), "Nav2 to follow")
+    assert parameter(robot, "trainer", "teach_button").integer_value == 7
+    assert_stops_cleanly(process, 2)
+
+
+def test_teach_goes_on_from_a_model(robot, model):
+    process = launch(robot, "teach", namespace=robot.namespace, model=model)
+    assert robot.teach_all(LESSONS[:1]).model_steps == load_model(model).steps + 1 > 1
+    assert_stops_cleanly(process, 2)
+
+
+def test_deploy(robot, model):
+    process = launch(robot, "deploy", namespace=robot.namespace, model=model, use_sim_time="true")
+    robot.start_planner({"GridBased": MMP})
+    robot.diagnosed(PLANNER_PLUGIN, "current")
+    assert takes_pavement(robot.plan(WEST, EAST).points)
+    assert parameter(robot, "costmap", "use_sim_time").bool_value
+    assert_stops_cleanly(process, 1)
+
+
+def test_replay_learns_from_a_bag_and_leaves_the_robots_store_alone(stack, tmp_path, monkeypatch):
+    world = planted_world(7, (120, 160), layers=4)
+    bag = write_bag(tmp_path / "my drive", rolling_drive(world.grid, tour(world, 60), (36, 44)))
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    process = launch(stack, "replay", bag=bag, rate=20, namespace=stack.namespace)
+    stack.wait(lambda: "the bag has ended" in process.output, "the bag's end")
+    stack.wait(lambda: stack.costmaps and stack.costmaps[-1].model_steps >= 2, "two lessons")
+    assert_stops_cleanly(process, 3)
+    (store,) = tmp_path.glob("mmp_replay_*")
+    assert f"kept in {store}" in process.output
+    assert any(store.iterdir())
+    assert not (tmp_path / "mmp").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "words"),
+    [
+        ("deploy", {}, "there is no model to deploy"),
+        ("deploy", {"model": "absent.json"}, "absent.json does not exist"),
+        ("teach", {"params_file": "absent.yaml"}, "absent.yaml does not exist"),
+        ("replay", {"bag": "absent"}, "absent does not exist"),
+    ],
+)
+def test_a_missing_file_stops_the_launch(stack, name, arguments, words):
+    process = launch(stack, name, **arguments)
+    assert process.wait(PATIENCE) != 0
+    assert words in process.output
+    assert "process started" not in process.output

@@ -1,0 +1,82 @@
+"""From demonstrations, through both nodes, to Nav2's answer."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from mmp_planner_ros.srv import ModelFile
+from stack import GLOBAL_COSTMAP, KEEPOUT, LAYER, LAYER_PLUGIN, MMP, SMAC
+from worlds import EAST, LESSONS, WEST, garden, takes_pavement
+
+from mmp_planner_ros.demonstrations.polyline import separation
+from mmp_planner_ros.files.paths import read_paths
+from mmp_planner_ros.files.scene import load_scene
+
+DATA = Path(os.environ.get("MMP_DATA", Path(__file__).resolve().parents[3] / "shared" / "data"))
+
+
+def mmp_plan(stack, scene, ends):
+    """What `mmp plan` gives with the trainer's model."""
+    model, pairs, routes = (stack.folder / name for name in ("model.json", "pairs.csv", "routes.csv"))
+    assert stack.call("trainer/save", ModelFile, path=str(model)).success
+    lines = [",".join(map(str, [number, *pair.ravel()])) for number, pair in enumerate(ends)]
+    pairs.write_text("\n".join(["path_id,start_x,start_y,goal_x,goal_y", *lines]))
+    command = ["-m", "mmp_planner_ros", "plan", model, scene, "--pairs", pairs, "-o", routes]
+    subprocess.run([sys.executable, *command], check=True)
+    return list(read_paths(routes).values())
+
+
+def gaps(stack, ends, wanted):
+    """How far Nav2's route lies from each wanted one, in metres; NaN where it finds none."""
+    plans = [stack.plan(*pair) for pair in ends]
+    return np.array(
+        [np.nan if p.error else separation(p.points, w) for p, w in zip(plans, wanted, strict=True)]
+    )
+
+
+@pytest.mark.skipif(not DATA.is_dir(), reason="no real data: set MMP_DATA")
+@pytest.mark.parametrize(("name", "topic"), [("campus/hyang_0", "features"), ("buildings/seattle", "map")])
+def test_nav2_plans_what_was_just_taught(stack, name, topic):
+    scene = load_scene(DATA / name / "scene.yaml")
+    ends = [route[[0, -1]] for route in read_paths(DATA / name / "test.csv").values()]
+    stack.fix("map", "base_link", *ends[0][0])
+    stack.show_ground(scene.grid)
+    stack.start("trainer", grid_topics=[topic])
+    stack.start("costmap", grid_topics=[topic])
+    stack.start_planner({"GridBased": MMP})
+    stack.teach_all(list(scene.paths.values()))
+    wanted = mmp_plan(stack, DATA / name / "scene.yaml", ends)
+    ours = gaps(stack, ends, wanted) / scene.grid.geometry.resolution
+    print(f"MmpPlanner from `mmp plan`, in cells: mean {ours.mean():.3f}, most {ours.max():.3f}")
+    assert ours.mean() <= 2
+
+    assert stack.server.stop() == 0
+    stack.start_planner({"GridBased": SMAC}, **LAYER)
+    stack.diagnosed(LAYER_PLUGIN, "current")
+    with_layer = gaps(stack, ends, wanted)
+    assert stack.set_parameter(GLOBAL_COSTMAP, "learned_layer.enabled", False)
+    stack.settled_costs()
+    without = gaps(stack, ends, wanted)
+    print(
+        f"Smac 2D from it: {np.nanmean(with_layer):.3f} m, or {np.nanmean(without):.3f} m without the layer"
+    )
+    assert np.array_equal(np.isnan(with_layer), np.isnan(without))
+    assert np.nanmean(with_layer) < np.nanmean(without)
+
+
+def test_stock_nav2_takes_the_pavement_through_keepout_filter(stack):
+    stack.fix("map", "base_link", *WEST)
+    stack.show_ground(garden())
+    stack.start("trainer")
+    stack.start("costmap")
+    keepout = dict(KEEPOUT["learned_filter"])
+    keepout["filter_info_topic"] = stack.namespace + keepout["filter_info_topic"]
+    stack.start_planner({"GridBased": SMAC}, **{**KEEPOUT, "learned_filter": keepout})
+    walls = stack.settled_costs() >= 253
+    assert not takes_pavement(stack.plan(WEST, EAST).points)
+    stack.teach_all(LESSONS)
+    stack.wait(lambda: takes_pavement(stack.plan(WEST, EAST).points), "Nav2 to follow")
+    assert np.array_equal(stack.settled_costs() >= 253, walls)
