@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import numpy as np
 
-from ..arrays import FloatArray
+from ..arrays import BoolArray, FloatArray
 from ..errors import MmpError
 from ..grids.ground import Ground
 from .demonstration import Demonstration, Verdict, context
 from .polyline import points_at
 
 Outcome = Demonstration | Verdict
+SPOTS = 16  # along a route, that stand for all of it
 
 
 def pair(name: str, points: FloatArray, ground: Ground, stamp: float | None) -> Outcome:
@@ -25,3 +28,33 @@ def pair(name: str, points: FloatArray, ground: Ground, stamp: float | None) -> 
         )
     except MmpError as error:
         return Verdict(name, "rejected", str(error))
+
+
+class GivenRoutes:
+    """Routes with no stamps, to be laid over the ground of a recording.
+
+    Each is paired once a rolling window has passed over all of it and moved on, before that ground is
+    forgotten; the rest at the end.
+    """
+
+    def __init__(self, routes: Mapping[str, FloatArray], ground: Ground) -> None:
+        self._routes, self._ground = list(routes.items()), ground
+        self._spots = np.array([points_at(points, np.linspace(0, 1, SPOTS)) for points in routes.values()])
+        self._seen = np.zeros(self._spots.shape[:2], bool)
+        self._open = np.ones(len(routes), bool)
+
+    def passed(self) -> list[Outcome]:
+        """Call after each grid."""
+        try:
+            in_view = self._ground.in_view(self._spots)
+        except MmpError:  # a transform is yet to come
+            return []
+        self._seen |= in_view
+        return self._settle(self._open & self._seen.all(axis=1) & ~in_view.any(axis=1))
+
+    def rest(self) -> list[Outcome]:
+        return self._settle(self._open.copy())
+
+    def _settle(self, chosen: BoolArray) -> list[Outcome]:
+        self._open &= ~chosen
+        return [pair(*self._routes[index], self._ground, None) for index in np.flatnonzero(chosen)]

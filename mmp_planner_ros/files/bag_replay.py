@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from ..arrays import FloatArray
 from ..codecs.grids import decode_grid
 from ..codecs.poses import decode_odometry, decode_path, decode_tf
 from ..codecs.topics import is_planner_output, nav2_commands_motion, nav2_is_driving
 from ..demonstrations.demonstration import Verdict
 from ..demonstrations.intake import Intake
-from ..demonstrations.pairing import Outcome
+from ..demonstrations.pairing import GivenRoutes, Outcome
 from ..errors import MmpError
 from ..grids import Grid
 from .bag import Bag
@@ -26,13 +27,23 @@ MAP = "--map"  # stands for the topic of a map that comes from a file
 
 
 class Replay(ExitStack):
-    """Use it in a `with` block, and run through `outcomes` once. A bad message is skipped, with a warning."""
+    """Use it in a `with` block, and run through `outcomes` once. A bad message is skipped, with a warning.
 
-    def __init__(self, path: str | Path, map: Grid | None, options: BagOptions) -> None:
+    `routes`, in the grid's frame, replace the bag's own.
+    """
+
+    def __init__(
+        self,
+        path: str | Path,
+        map: Grid | None,
+        options: BagOptions,
+        routes: Mapping[str, FloatArray] | None = None,
+    ) -> None:
         super().__init__()
         self.bag = self.enter_context(Bag(path))
         self.survey = Survey()
-        self.intake = Intake(True, options.base_frame, prefer_odometry=bool(options.odometry))
+        self.intake = Intake(not routes, options.base_frame, prefer_odometry=bool(options.odometry))
+        self._given = GivenRoutes(routes, self.intake.ground) if routes else None
         self._map = map
         self._goals: dict[str, bool] = {}
         self._skipped: Counter[str] = Counter()
@@ -77,9 +88,9 @@ class Replay(ExitStack):
             return [self._undecided]
         if not self.bag.topics:
             return ["the bag holds no messages"]
-        survey, poses = self.survey, self.poses
+        survey, poses = self.survey, None if self._given else self.poses
         missing = [self._no_grid()] if not survey.grids else []
-        missing += [self._no_poses()] if not (poses or survey.paths) else []
+        missing += [self._no_poses()] if not (poses or survey.paths or self._given) else []
         if not survey.grids and poses:
             missing += survey.faults_of_poses(poses)
             if "map" not in self.intake.transforms.frames:
@@ -134,7 +145,7 @@ class Replay(ExitStack):
                 progress(min(done / total, 1.0))
             yield from self._take(record)
         if self.survey.grids:  # or else nothing was cut, and there is nothing to judge
-            yield from self.intake.flush()
+            yield from self._given.rest() if self._given else self.intake.flush()
         if progress:
             progress(1.0)
 
@@ -164,7 +175,7 @@ class Replay(ExitStack):
                 return intake.add_odometry(transform)
             case Role.DEMONSTRATION:
                 survey.paths += 1
-                return intake.add_path(decode_path(message))
+                return [] if self._given else intake.add_path(decode_path(message))
             case Role.PLAN:
                 return intake.add_plan(decode_path(message)) if len(message.poses) else []
             case Role.COMMAND:
@@ -175,4 +186,4 @@ class Replay(ExitStack):
 
     def _take_grid(self, topic: str, grid: Grid, stamp: float) -> list[Outcome]:
         self.survey.grids[topic].add(grid, stamp)
-        return self.intake.add_grid(topic, grid, stamp)
+        return self.intake.add_grid(topic, grid, stamp) + (self._given.passed() if self._given else [])

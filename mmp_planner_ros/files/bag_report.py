@@ -108,7 +108,7 @@ def inspect_bag(
         usable = sum(verdict.outcome != "rejected" for verdict in trial.verdicts)
         problems = [] if replay.survey.demonstrations else replay.problems()
         if not usable and not problems:
-            problems = commonest_reasons(trial.verdicts)
+            problems = replay.survey.faults_of_grids(replay.poses) + commonest_reasons(trial.verdicts)
         return BagReport(
             source=str(path),
             format="ROS 1 bag" if replay.bag.ros1 else "ROS 2 bag",
@@ -124,7 +124,7 @@ def inspect_bag(
             demonstrations=usable,
             metres=trial.metres,
             verdicts=trial.verdicts,
-            warnings=replay.warnings,
+            warnings=[warning for warning in replay.warnings if warning not in problems],
             problems=problems,
         )
 

@@ -11,6 +11,7 @@ from ..demonstrations.demonstration import Demonstration, Verdict
 from ..errors import MmpError
 from .bag_topics import BagOptions
 from .maps import load_map
+from .paths import read_paths
 from .scene import load_scene
 
 _BAG_FILE = re.compile(r"[^.].*\.((mcap|db3)(\.zstd)?|bag(\.active)?)", re.IGNORECASE)
@@ -45,8 +46,8 @@ def read_demonstrations(
 ) -> Iterator[Demonstration]:
     """Stream the demonstrations of a scene or a bag. A source that has none raises an error that says why.
 
-    `paths` is a CSV file that replaces a scene's routes, and `map` a map_server map that replaces the
-    source's own. `on_verdict` hears of the stretches of a drive that are left out, `on_warning` of damage
+    `paths` is a CSV file of routes and `map` a map_server map; each replaces the source's own.
+    `on_verdict` hears of the stretches of a drive that are left out, `on_warning` of damage
     to a bag, and `progress` of the share read.
     """
     if not is_bag(source):
@@ -58,12 +59,11 @@ def read_demonstrations(
             if progress:
                 progress(done / len(demonstrations))
         return
-    if paths is not None:
-        raise MmpError(f"{source}: --paths is for scenes; a bag's routes are those that it recorded")
 
     from .bag_replay import Replay  # rosbags is slow to import, and a scene does not need it
 
-    with Replay(source, None if map is None else load_map(map), options) as replay:
+    routes = None if paths is None else read_paths(paths)
+    with Replay(source, None if map is None else load_map(map), options, routes) as replay:
         for outcome in replay.outcomes(progress):
             if isinstance(outcome, Demonstration):
                 yield outcome

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import FloatArray
+from ..arrays import BoolArray, FloatArray
 from ..errors import MmpError
 from .geometry import Geometry, Pose, Window
 from .grid import ELEVATION, OCCUPANCY, Grid
@@ -79,6 +79,14 @@ class Ground:
         self._memories = {topic: memory for topic, memory in self._memories.items() if not memory.rolls}
         self._stamps = dict.fromkeys(self._memories, -math.inf)
         self._served = None
+
+    def in_view(self, points: FloatArray) -> BoolArray:
+        """Which points lie in a rolling window now."""
+        seen = np.zeros(points.shape[:-1], bool)
+        for topic, place in self.places().items():
+            if self.rolls(topic):
+                seen |= placed(self._memories[topic].newest.geometry, place).contains(points)
+        return seen
 
     def read(self, geometry: Geometry, stamp: float | None = None) -> Grid:
         """Every topic's layers on `geometry`, with frames as they lay at `stamp` (None: now)."""

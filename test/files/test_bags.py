@@ -18,9 +18,10 @@ from mmp_planner_ros.files.bag_report import inspect_bag
 from mmp_planner_ros.files.bag_topics import BagOptions
 from mmp_planner_ros.files.maps import save_map
 from mmp_planner_ros.files.model_file import model_to_json
+from mmp_planner_ros.files.paths import write_paths
 from mmp_planner_ros.files.sources import read_demonstrations
 from mmp_planner_ros.generated.planted import planted_world
-from mmp_planner_ros.grids import Grid, Pose
+from mmp_planner_ros.grids import Grid, Pose, memory
 from mmp_planner_ros.learning.training import train
 
 DATA = Path(os.environ.get("MMP_DATA", Path(__file__).parents[3] / "shared" / "data"))
@@ -190,6 +191,20 @@ def test_each_recorded_path_is_used_trimmed_or_rejected_with_a_reason(bag):
     assert [verdict.outcome for verdict in verdicts] == ["used", "trimmed", "trimmed", "rejected", "rejected"]
     for verdict, cause in zip(verdicts[1:], ["off the grid", "obstacle", "one point", "off the grid"]):
         assert cause in verdict.reason
+
+
+def test_extracted_routes_can_be_edited_and_laid_back_over_ground_since_forgotten(
+    bag, reference, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(memory, "FORGET_AFTER", 16.0)
+    write_paths(tmp_path / "edited.csv", {"first": reference[0].points, "last": reference[2].points})
+    demonstrations, _ = read(bag(only("/grid_map", rolling())), paths=tmp_path / "edited.csv")
+    assert [demonstration.name for demonstration in demonstrations] == ["first", "last"]
+    for found in demonstrations:
+        truth = WORLD.grid.layers["mud"][WORLD.grid.geometry.index(found.points + 0.01)]
+        np.testing.assert_array_equal(
+            found.grid.layers["mud"][found.grid.geometry.index(found.points + 0.01)], truth
+        )
 
 
 # Formats and damage
