@@ -4,6 +4,7 @@ Cues are ratios of channels or of neighbours, so that they change little with ex
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -22,7 +23,7 @@ NAMES = (
 
 
 def derive(grid: Grid) -> Iterator[FloatArray]:
-    """Each cue at each scale; then how far each tone stands out from the next scale up, as lanes and kerbs do."""
+    """Each cue at each scale; then how far each tone stands out from the next scale up, as kerbs do."""
 
     def over(layer: FloatArray, metres: float) -> FloatArray:
         return blur(layer, metres / grid.geometry.resolution)
@@ -43,7 +44,7 @@ def derive(grid: Grid) -> Iterator[FloatArray]:
         blurred = [over(cue, scale) for scale in SCALES]
         yield from blurred
         if name in TONES:
-            contrasts += [fine - coarse for fine, coarse in zip(blurred, blurred[1:])]
+            contrasts += [fine - coarse for fine, coarse in pairwise(blurred)]
     yield from contrasts
 
 

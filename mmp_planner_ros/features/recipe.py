@@ -146,7 +146,7 @@ class Recipe:
         yield from (grid.layers[name] for name in self._measurements())
 
     def _holes(self, grid: Grid) -> BoolArray:
-        """Gaps in elevation or, without it, in all that is sensed. A map's unknown cells are Nav2's to price."""
+        """Gaps in elevation or, without it, in all that is sensed. Nav2 prices a map's unknown cells."""
         sensed = (
             [ELEVATION] if ELEVATION in self.layers else [name for name in self.layers if name != OCCUPANCY]
         )

@@ -12,7 +12,7 @@ NAMES = tuple(f"{cue}@{scale}m" for scale in SCALES for cue in ("slope", "step",
 
 
 def derive(grid: Grid) -> list[FloatArray]:
-    """Slope in radians; step and roughness in metres, levelling off so that one wall does not set the scale."""
+    """Slope in radians; step and roughness in metres, levelling off lest one wall set the scale."""
     height, cell = relief(grid), grid.geometry.resolution
     features = []
     for scale in SCALES:

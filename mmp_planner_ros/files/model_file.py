@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import json
 from dataclasses import asdict
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..arrays import FloatArray
 from ..errors import MmpError
 from ..features.inflation import Inflation
 from ..features.recipe import Recipe
@@ -19,22 +17,20 @@ from ..learning.scaling import Scaling
 from ..learning.taught import PROBES, Taught
 from ..limits import MAX_MODEL_BYTES, require_within
 from .atomic import write_atomically
+from .factor_json import factor_from_json, factor_to_json
+from .json_fields import as_lists, indices, numbers
+from .reading import reading
 
 FORMAT, VERSION = "mmp_planner_ros/model", 1
 
 
-def save_model(model: Model, path: str | PathLike[str]) -> None:
+def save_model(model: Model, path: str | Path) -> None:
     write_atomically(Path(path), model_to_json(model))
 
 
-def load_model(path: str | PathLike[str]) -> Model:
-    try:
-        require_within("bytes in the model", Path(path).stat().st_size, MAX_MODEL_BYTES)
-        return model_from_json(Path(path).read_bytes())
-    except OSError as error:
-        raise MmpError(f"{path}: {error.strerror}") from error
-    except MmpError as error:
-        raise MmpError(f"{path}: {error}") from error
+def load_model(path: str | Path) -> Model:
+    with reading(path, MAX_MODEL_BYTES) as file:
+        return model_from_json(file.read_bytes())
 
 
 def model_to_json(model: Model) -> str:
@@ -47,12 +43,11 @@ def model_to_json(model: Model) -> str:
         "bias": model.bias,
         "weights": dict(zip(model.recipe.names, model.weights.tolist())),
         "scaling": asdict(model.scaling),
-        "factor": None,
+        "factor": model.factor and factor_to_json(model.factor),
         "taught": model.taught.probes,
     }
     lines = [
-        f'"{key}": {json.dumps(value, default=lambda a: a.tolist(), allow_nan=False)}'
-        for key, value in document.items()
+        f'"{key}": {json.dumps(value, default=as_lists, allow_nan=False)}' for key, value in document.items()
     ]
     return "{\n" + ",\n".join(lines) + "\n}\n"
 
@@ -83,18 +78,18 @@ def _model(document: dict[str, Any]) -> Model:
     return Model(
         recipe,
         Scaling(
-            _count(scaling, "count"),
-            _numbers(scaling, "mean", size),
-            _numbers(scaling, "covariance", size, size),
-            _numbers(scaling, "low", size),
-            _numbers(scaling, "high", size),
+            int(indices(scaling, "count", 2**53)),
+            numbers(scaling, "mean", size),
+            numbers(scaling, "covariance", size, size),
+            numbers(scaling, "low", size),
+            numbers(scaling, "high", size),
         ),
-        np.array([_numbers(document["weights"], name) for name in recipe.names], dtype=float),
-        float(_numbers(document, "bias")),
-        None,
+        np.array([numbers(document["weights"], name) for name in recipe.names], dtype=float),
+        float(numbers(document, "bias")),
+        None if document["factor"] is None else factor_from_json(document["factor"], size),
         str(document["method"]),
-        _count(document, "steps"),
-        Taught(_numbers(document, "taught", -1, PROBES, 2)),
+        int(indices(document, "steps", 2**53)),
+        Taught(numbers(document, "taught", -1, PROBES, 2)),
     )
 
 
@@ -104,20 +99,3 @@ def _recipe(entry: dict[str, Any]) -> Recipe:
     if not classes.keys() <= set(layers):
         raise ValueError("it has classes of a layer that it does not list")
     return Recipe(layers, classes, Inflation(**entry["inflation"]))
-
-
-def _numbers(entry: dict[str, Any], key: str, *shape: int) -> FloatArray:
-    """`entry[key]` as finite numbers of that shape."""
-    try:
-        numbers = np.array(entry[key], dtype=float).reshape(shape)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f'"{key}" does not hold the numbers that it should') from error
-    if not (np.abs(numbers) < 1e37).all():
-        raise ValueError(f'"{key}" holds a number that is not finite')
-    return numbers
-
-
-def _count(entry: dict[str, Any], key: str) -> int:
-    if not isinstance(entry[key], int) or not 0 <= entry[key] < 2**53:
-        raise ValueError(f'"{key}" is not a count')
-    return int(entry[key])

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import BoolArray, FloatArray
+from ..arrays import BoolArray, FloatArray, IntArray
 from ..errors import MmpError
 from ..limits import MAX_CELLS, require_within
 
@@ -76,6 +76,10 @@ class Geometry:
     def to_metres(self, cells: ArrayLike) -> FloatArray:
         """Fractional (row, col) → (x, y) in metres."""
         return self.origin.apply((np.asarray(cells, dtype=float)[..., ::-1] + 0.5) * self.resolution)
+
+    def centres(self, cells: IntArray) -> FloatArray:
+        """Flat cell indices → (x, y) in metres."""
+        return self.to_metres(np.column_stack(np.unravel_index(cells, self.shape)))
 
     def index(self, points: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """The rows and the columns of the cells under `points`; the nearest cell for a point outside."""

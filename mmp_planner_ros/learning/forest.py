@@ -49,7 +49,7 @@ class Forest(Term):
         """
         grown = [_grow_tree(values, targets, weights, random, depth, caution) for _ in range(trees)]
         features, thresholds, leaves = map(np.array, zip(*grown))
-        return cls(features, thresholds, (leaves / trees).astype(np.float32))
+        return cls(features, thresholds, (leaves / trees).round(5).astype(np.float32))
 
     @classmethod
     def sum_of(cls, forests: Sequence[tuple[float, Forest]]) -> Forest:

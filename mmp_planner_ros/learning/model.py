@@ -39,7 +39,7 @@ class Costmap:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """The linear term is `max(FLOOR, bias + weights · features)`, with weights in each feature's own units."""
+    """The linear term is `max(FLOOR, bias + weights · features)`, with weights in the features' units."""
 
     recipe: Recipe = field(default_factory=Recipe)
     scaling: Scaling = field(default_factory=Scaling)
@@ -91,6 +91,10 @@ class Model:
         mean = self.scaling.mean.astype(np.float32).reshape(-1, *[1] * (values.ndim - 1))
         return np.where(np.isnan(values), mean, values)
 
+    def terrain_cost(self, values: FloatArray) -> FloatArray:
+        """What ground with `values[feature, n]` costs, wherever it is and whichever way it is crossed."""
+        return np.clip(self.bias + self.weights @ values, FLOOR, CEILING) * self.terrain_factor(values)
+
     def terrain_factor(self, values: FloatArray) -> FloatArray:
         """The nonlinear factor for bare `values[feature, n]`, with no place or direction."""
         return np.ones(values.shape[1]) if self.factor is None else self.factor.terrain(values)
@@ -121,7 +125,7 @@ class Model:
         """This model with its levels measured on a sample of ground, `values[feature, n]`."""
         if self.factor is None:
             return self
-        cost = np.clip(self.bias + self.weights @ values, FLOOR, CEILING) * self.factor.terrain(values)
+        cost = self.terrain_cost(values)
         levels = np.array([np.percentile(cost, 2), cost.mean(), np.percentile(cost, 98)])
         return replace(self, factor=replace(self.factor, levels=levels / self.linear_levels()))
 

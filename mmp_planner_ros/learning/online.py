@@ -28,7 +28,7 @@ HEAVIEST = 100.0  # the most that one feature adds over its range
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """The outcome of showing a model one demonstration. Routes are in metres, and empty if it was rejected."""
+    """The outcome of showing a model one demonstration. Routes are in metres; empty if it was rejected."""
 
     previous: Model
     model: Model

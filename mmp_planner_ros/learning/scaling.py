@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import FloatArray
+from ..features.inflation import INSCRIBED
 from ..features.recipe import Features
 
 SAMPLE = 2000  # cells looked at per demonstration
@@ -76,10 +77,9 @@ class Scaling:
 
 def sample_cells(features: Features, size: int = SAMPLE) -> np.ndarray:
     """Flat indices of about `size` evenly spread cells that have data and that the robot could stand on."""
-    rows, cols = features.geometry.shape
-    usable = (
-        ~features.missing if features.nav2_cost is None else ~features.missing & (features.nav2_cost < 253)
-    )
+    cols, usable = features.geometry.shape[1], ~features.missing
+    if features.nav2_cost is not None:
+        usable &= features.nav2_cost < INSCRIBED
     stride = max(int(np.sqrt(np.count_nonzero(usable) / size)), 1)
     row, col = np.nonzero(usable[::stride, ::stride])
     return np.asarray((row * cols + col) * stride)

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import inspect
+import math
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from ..demonstrations.demonstration import Demonstration, Verdict
 from ..errors import MmpError
 from ..features.inflation import Inflation
 from ..features.recipe import Features, Recipe
+from ..grids import Geometry, Grid
 from .example import Example, prepare
 from .model import Model
 from .online import step
@@ -26,9 +31,10 @@ _FITS = {
     "apprenticeship": ("apprenticeship", "fit"),
     "projection": ("apprenticeship", "fit_projection"),
     "learch": ("learch", "fit"),
+    "auto": ("stacking", "fit"),
 }
 METHODS = ("online", *_FITS)
-DEFAULT_METHOD = "online"
+DEFAULT_METHOD = "auto"
 
 
 def train(
@@ -41,7 +47,7 @@ def train(
     progress: Callable[[float], None] | None = None,
     **options: Any,
 ) -> Model:
-    """Learn what ground costs. With no `method`, the most accurate is used; `options` are the method's own."""
+    """Learn what ground costs. The default `method` is the most accurate; `options` are the method's own."""
     method = method or DEFAULT_METHOD
     if method not in METHODS:
         raise MmpError(f'there is no method "{method}". Choose from: {", ".join(METHODS)}')
@@ -50,18 +56,20 @@ def train(
         model = priors.start
     verdicts = _Verdicts(on_verdict)
     if method == "online":
+        _require_known(options, (), method)
         for demonstration in demonstrations:
             outcome = step(model, demonstration, priors)
             verdicts.add(outcome.verdict)
             model = outcome.model
         verdicts.require_some_used()
         return model
+    module, function = _FITS[method]
+    fit = getattr(import_module(f"{__package__}.{module}"), function)
+    _require_known(options, list(inspect.signature(fit).parameters)[2:], method)
     model, examples = gather(model, list(demonstrations), verdicts.add, priors)
     verdicts.require_some_used()
     if priors is not None:
         model, examples = priors.seed(model), [priors.mark(example) for example in examples]
-    module, function = _FITS[method]
-    fit = getattr(import_module(f"{__package__}.{module}"), function)
     fitted: Model = fit(model, examples, priors=priors, progress=progress, **options)
     return replace(fitted, method=method, steps=model.steps, taught=model.taught)
 
@@ -77,18 +85,15 @@ def gather(
     for demonstration in demonstrations:
         recipe = recipe.grown(demonstration.cropped().grid, demonstration.points)
     recipe = recipe if priors is None else priors.widen(recipe)
-    cells_needed: Counter[int] = Counter()
-    for demonstration in demonstrations:
-        rows, cols = demonstration.cropped().grid.geometry.shape
-        cells_needed[id(demonstration.grid)] += rows * cols
-    shared: dict[int, Features] = {}
+    grounds = _shared_grounds(demonstrations)
+    shared: dict[Grid, Features] = {}
     examples, routes = [], []
     for demonstration in demonstrations:
-        grid, (rows, cols) = demonstration.grid, demonstration.grid.geometry.shape
+        grid = demonstration.grid
         try:
-            if id(grid) not in shared and cells_needed[id(grid)] >= rows * cols:
-                shared[id(grid)] = recipe.apply(grid)
-            example = prepare(recipe, demonstration, shared.get(id(grid)))
+            if grid in grounds and grid not in shared:
+                shared[grid] = recipe.apply(grounds[grid])
+            example = prepare(recipe, demonstration, shared.get(grid))
         except MmpError as error:
             on_verdict(Verdict(demonstration.name, "rejected", str(error)))
             continue
@@ -99,6 +104,26 @@ def gather(
     if examples:
         model = replace(model, steps=model.steps + len(examples), taught=model.taught.including(*routes))
     return model, examples
+
+
+def _require_known(options: Iterable[str], known: Collection[str], method: str) -> None:
+    if unknown := sorted(set(options) - set(known)):
+        takes = ", ".join(name for name in known if name not in ("priors", "progress")) or "none"
+        raise MmpError(f'method {method} has no option "{unknown[0]}". It takes: {takes}')
+
+
+def _shared_grounds(demonstrations: list[Demonstration]) -> dict[Grid, Grid]:
+    """For each grid whose demonstrations overlap enough to share features, the part that holds them all."""
+    crops: dict[Grid, list[Geometry]] = {}
+    for demonstration in demonstrations:
+        crops.setdefault(demonstration.grid, []).append(demonstration.cropped().grid.geometry)
+    grounds = {}
+    for grid, parts in crops.items():
+        ends = np.concatenate([part.to_metres([(0, 0), np.subtract(part.shape, 1)]) for part in parts])
+        ground = grid.crop(grid.geometry.window(ends))
+        if math.prod(ground.geometry.shape) <= sum(math.prod(part.shape) for part in parts):
+            grounds[grid] = ground
+    return grounds
 
 
 class _Verdicts:

@@ -1,0 +1,123 @@
+"""What the default method tries, in order. Each gives a few variants of a model, for validation to pick from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..demonstrations.polyline import length
+from ..features.clearance import NEAR_WALL
+from ..grids import ELEVATION, OCCUPANCY
+from .direction import KeepRight, Uphill
+from .example import Example
+from .factor import Term
+from .familiarity import Familiarity
+from .learch import boost, fit_linear, fit_trees
+from .margin import contest
+from .model import Model
+from .places import Places, find_sites
+from .pricing import with_costs
+from .scaling import sample_cells
+
+if TYPE_CHECKING:
+    from .priors import Priors
+
+Examples = Sequence[Example]
+
+
+@dataclass(frozen=True)
+class Ingredient:
+    fit: Callable[[Model, Examples, Priors | None], list[Model]]
+    evidence: float = 1.0  # standard errors by which it must help
+    needs: str | None = None  # a layer
+    afresh: bool = False  # it competes with the ingredients before it, and does not build on them
+    memorises: bool = False  # it would always help on the routes that it trained on
+
+    def suits(self, model: Model) -> bool:
+        return self.needs is None or self.needs in model.recipe.layers
+
+
+def _room(model: Model, examples: Examples, priors: Priors | None) -> list[Model]:
+    """People keep further from walls than Nav2's inflation reaches."""
+    unit = np.array([name == NEAR_WALL for name in model.recipe.names]) * model.linear_levels()[1]
+    return [replace(model, weights=model.weights + ROOM * unit)]
+
+
+ROOM = 1.5
+
+
+def _familiarity(model: Model, examples: Examples, priors: Priors | None) -> list[Model]:
+    """Fitted twice: routes that the first fit explains far worse than most have no say in the second."""
+    term = Familiarity.fit(examples, np.ones(len(examples)))
+    slack = np.array([contest(*priced).slack for priced in with_costs(model.with_term(term), examples)])
+    trust = 1 / (1 + (slack / max(TRUST * np.median(slack), 0.1)) ** 4)
+    return _at_strengths(model, Familiarity.fit(examples, trust), 1)
+
+
+TRUST = 3
+
+
+def _linear(model: Model, examples: Examples, priors: Priors | None) -> list[Model]:
+    return [fit_linear(model, examples, priors)]
+
+
+def _trees(model: Model, examples: Examples, priors: Priors | None) -> list[Model]:
+    return _at_strengths(model, boost(model, examples, fit_trees, rounds=10, rate=0.5), 0.4, 1)
+
+
+def _side_of_walls(model: Model, examples: Examples, priors: Priors | None) -> list[Model]:
+    term = KeepRight(np.array([model.recipe.names.index(NEAR_WALL)]), np.ones(1), width=0.3)
+    return _at_strengths(model, term, *_either_way(0.1, 0.2, 0.4, 0.8))
+
+
+def _side_of_lanes(model: Model, examples: Examples, priors: Priors | None) -> list[Model]:
+    """A lane's edge is where cost rises, as nearly as a weighted sum of features can say."""
+    values = np.hstack([example.features.at(sample_cells(example.features, 300)) for example in examples])
+    log_cost = np.log(model.terrain_cost(values))
+    standard = (values.T - values.mean(axis=1)) / model.scaling.spread
+    ridge = 0.1 * len(standard) * np.eye(len(values))
+    weights = np.linalg.solve(standard.T @ standard + ridge, standard.T @ log_cost) / model.scaling.spread
+    term = KeepRight(np.arange(len(values)), weights, width=_scale(examples) / 2)
+    return _at_strengths(model, term, *_either_way(0.15 * term.width, 0.4 * term.width, term.width))
+
+
+def _slopes(model: Model, examples: Examples, priors: Priors | None) -> list[Model]:
+    terms = Uphill(0.1), Uphill(0.4)
+    return [variant for term in terms for variant in _at_strengths(model, term, *_either_way(0.4, 0.8))]
+
+
+def _places(model: Model, examples: Examples, priors: Priors | None, *, directed: bool) -> list[Model]:
+    sites = find_sites(examples, model.scaling, _scale(examples) / 2)
+    term = boost(model, examples, partial(Places.fit, sites, directed=directed), rounds=8, rate=0.4)
+    return _at_strengths(model, term, 0.25, 0.5, 1)
+
+
+def _scale(examples: Examples) -> float:
+    """The size in metres of what a route of the usual length goes round."""
+    metres = np.median([length(example.route) * example.features.geometry.resolution for example in examples])
+    return float(np.clip(metres / 15, 0.6, 3.0))
+
+
+def _at_strengths(model: Model, term: Term, *strengths: float) -> list[Model]:
+    return [model.with_term(term, strength) for strength in strengths]
+
+
+def _either_way(*strengths: float) -> list[float]:
+    return [sign * strength for strength in strengths for sign in (1, -1)]
+
+
+INGREDIENTS = {
+    "room": Ingredient(_room, evidence=-2, needs=OCCUPANCY),
+    "familiarity": Ingredient(_familiarity, evidence=0),
+    "linear": Ingredient(_linear, afresh=True),
+    "trees": Ingredient(_trees),
+    "side of walls": Ingredient(_side_of_walls, needs=OCCUPANCY),
+    "side of lanes": Ingredient(_side_of_lanes),
+    "slopes": Ingredient(_slopes, needs=ELEVATION),
+    "one-way": Ingredient(partial(_places, directed=True), memorises=True),
+    "places": Ingredient(partial(_places, directed=False), memorises=True),
+}
