@@ -1,12 +1,12 @@
 """The nodes, timed through their topics. It needs ROS: scripts/environment.py python benchmarks/topics.py
 
-A time runs from just before a message is published here until the answer has arrived here.
+A time runs from just before a message is published here until the node stamps its answer, as it
+publishes it. The note adds the way back through DDS.
 """
 
 from __future__ import annotations
 
 import os
-import statistics
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,8 +19,9 @@ import numpy as np
 from geometry_msgs.msg import TransformStamped
 from std_msgs.msg import Header, String
 from tf2_msgs.msg import TFMessage
-from timing import Row, fresh_seed, median_seconds, report
+from timing import Row, duration, fresh_seed, median_seconds, report
 
+from mmp_planner_ros.codecs.common import decode_header
 from mmp_planner_ros.demo.session import Process, Session, values
 from mmp_planner_ros.demonstrations.demonstration import Demonstration
 from mmp_planner_ros.files.model_file import model_to_json
@@ -42,15 +43,17 @@ def running(*names: str) -> Iterator[tuple[Session, list[Process]]]:
 
 def latency(
     session: Session, topic: str, messages: Iterator[Any], answers: list[Any], period: float
-) -> float:
+) -> tuple[float, str]:
+    """The median time until the answer's stamp, and a note of the time until its arrival."""
     times = []
     for message in messages:
-        last, began = answers[-1:], time.perf_counter()
-        session.publish(topic, message)
+        last, began = answers[-1:], time.time()
+        session.publish(topic, message, LATCHED)
         session.wait(lambda last=last: answers and not (last and answers[-1] is last[0]), "an answer")
-        times.append(time.perf_counter() - began)
-        session.spin(period - times[-1])
-    return statistics.median(times[len(times) // 2 :])  # once the memory of the ground has filled
+        times.append((decode_header(answers[-1].header)[1] - began, time.time() - began))
+        session.spin(period - times[-1][1])
+    stamped, arrived = np.median(times[len(times) // 2 :], axis=0)  # once the ground's memory has filled
+    return float(stamped), f"received after {duration(arrived)}"
 
 
 def peak_mb(process: Process) -> float:
@@ -85,9 +88,9 @@ def elevation(seed: int) -> Iterator[Row]:
             with running("costmap") as (session, (node,)):
                 session.publish("mmp/model", model, LATCHED)
                 grids = (encode_features(MAP, grid_at(tick)) for tick in range(60))
-                seconds = latency(session, "features", grids, session.costmaps, 0.1)
+                seconds, note = latency(session, "features", grids, session.costmaps, 0.1)
                 label = f"200×200 elevation, {case}, {kind}"
-                yield Row("Topics: grid to costmap", label, seconds, peak_mb=peak_mb(node))
+                yield Row("Topics: grid to costmap", label, seconds, peak_mb=peak_mb(node), note=note)
 
 
 def large(seed: int) -> Iterator[Row]:
@@ -100,14 +103,18 @@ def large(seed: int) -> Iterator[Row]:
         models = (String(data=model_to_json(replace(model, steps=steps))) for steps in range(1, 17))
         session.publish("mmp/model", next(models), LATCHED, listeners=2)
         session.costmap(1)
-        seconds = latency(session, "mmp/model", models, session.costmaps, 0.6)
-        yield Row("Topics: model to costmap", "1000×1000×16", seconds, "one NumPy pass", bare, peak_mb(node))
+        seconds, note = latency(session, "mmp/model", models, session.costmaps, 0.6)
+        yield Row(
+            "Topics: model to costmap", "1000×1000×16", seconds, "one NumPy pass", bare, peak_mb(node), note
+        )
     with running("trainer") as (session, (node,)):
         session.show(world.grid)
         session.teach(lessons[0].points)
         paths = (encode_path(MAP, lesson.points) for lesson in lessons)
-        seconds = latency(session, "demonstration", paths, session.reports, 0.3)
-        yield Row("Topics: path to report", "30 m on 1000×1000×16, saved", seconds, peak_mb=peak_mb(node))
+        seconds, note = latency(session, "demonstration", paths, session.reports, 0.3)
+        yield Row(
+            "Topics: path to report", "30 m on 1000×1000×16, saved", seconds, peak_mb=peak_mb(node), note=note
+        )
 
 
 def idle(seed: int, seconds: int = 8) -> Iterator[Row]:

@@ -75,15 +75,16 @@ class Process(subprocess.Popen[bytes]):
 
 
 class Session(ExitStack):
-    """Use it in a `with` block. It has a namespace of its own, and keeps all files in `folder`.
+    """Use it in a `with` block. It keeps all files in `folder`, and by default draws its own namespace.
 
     Messages arrive only during `wait`. `models` and `costmaps` keep just the newest.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, namespace: str | None = None) -> None:
         super().__init__()
         keep_to_this_machine()
-        self.folder, self.namespace = folder, f"/robot_{secrets.token_hex(4)}"
+        self.folder = folder
+        self.namespace = f"/robot_{secrets.token_hex(4)}" if namespace is None else namespace
         os.environ["ROS_LOG_DIR"] = str(folder)
         context = rclpy.Context()
         rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
@@ -105,7 +106,7 @@ class Session(ExitStack):
         if executable == "trainer":
             parameters = {"store": str(self.folder / "store"), **parameters}
         stem = self.folder / f"{executable}-{len(self._processes)}"
-        ros = ["--ros-args", "-r", f"__ns:={self.namespace}"]
+        ros = ["--ros-args", "-r", f"__ns:={self.namespace or '/'}"]
         if parameters:
             stem.with_suffix(".yaml").write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters}}))
             ros += ["--params-file", str(stem.with_suffix(".yaml"))]
@@ -162,7 +163,7 @@ class Session(ExitStack):
 
     def status(self, node: str, wanted: Callable[[Any], object] = bool) -> Any:
         """The next of a node's diagnostics that is `wanted`."""
-        name = f"{self.namespace[1:]}/{node}"
+        name = f"{self.namespace}/{node}".lstrip("/")
         self._statuses.pop(name, None)
         self.wait(lambda: name in self._statuses and wanted(self._statuses[name]), f"diagnostics of {node}")
         return self._statuses[name]

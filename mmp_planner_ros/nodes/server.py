@@ -8,15 +8,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import BoolArray, FloatArray
-from ..demonstrations.demonstration import context, leeway
 from ..errors import MissingLayerError, MmpError
 from ..features.recipe import Features
-from ..grids import COLOUR, Geometry, Grid, Window
+from ..grids import Geometry, Grid, Window
+from ..grids.grid import feature_reach
 from ..grids.ground import Ground
 from ..grids.resample import block_at, lattice_offset, overlap, relative
 from ..learning.model import Costmap, Model
 
 PATCH_SHARE = 0.8  # of the extent, above which pricing all of it is as quick
+LEAST_REACH = 1.0  # metres, to see that new ground has closed the ring round a hole
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,10 +117,7 @@ class Server:
             return None
         if changed is None:
             return _scrolled(old, corner, extent)
-        spot = np.zeros((1, 2))
-        reach = math.ceil(
-            (context(spot, COLOUR[0] in model.recipe.layers) - leeway(spot)) / extent.resolution
-        )
+        reach = math.ceil(max(feature_reach(self.ground.layers), LEAST_REACH) / extent.resolution)
         affected, read = _grown(changed, reach, extent), _grown(changed, 2 * reach, extent)
         if math.prod(extent.crop(read).shape) > PATCH_SHARE * math.prod(extent.shape):
             return None
