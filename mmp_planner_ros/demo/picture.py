@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
+from PIL import Image
 
 from ..arrays import FloatArray
 from ..files.atomic import write_atomically
@@ -54,9 +55,7 @@ def draw(lesson: Lesson, before: Outcome, after: Outcome, path: Path) -> None:
     figure.text(GAP / width, 0.15 / height, lesson.title, size=10.5, color=FAINT, parse_math=False)
     handles, labels = axes.get_legend_handles_labels()
     figure.legend(handles, labels, loc="lower right", ncols=2, frameon=False, fontsize=10.5, labelcolor=FAINT)
-    png = io.BytesIO()
-    figure.savefig(png, format="png", pil_kwargs={"optimize": True})
-    write_atomically(path, png.getvalue())
+    write_atomically(path, _compact_png(figure))
 
 
 def _routes(
@@ -74,3 +73,12 @@ def _routes(
         axes.plot(
             col, row, color=colour, lw=width, path_effects=outline, label=None if number else label, **ends
         )
+
+
+def _compact_png(figure: Figure) -> bytes:
+    """Dithered to a palette, which takes half the room."""
+    full, compact = io.BytesIO(), io.BytesIO()
+    figure.savefig(full, format="png")
+    image = Image.open(full).convert("RGB")
+    image.quantize(palette=image.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=2)).save(compact, "png")
+    return compact.getvalue()
