@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import nnls
+from scipy.linalg import LinAlgWarning
+from scipy.optimize import lsq_linear, nnls
 
 from ..arrays import FloatArray
 from ..errors import MmpError
@@ -83,4 +86,11 @@ class Feasible:
 
 def cone_coefficients(vectors: FloatArray, target: FloatArray) -> FloatArray:
     """The non-negative amounts of the rows of `vectors` whose sum is nearest to `target`."""
-    return nnls(vectors.T, target, maxiter=50 * max(vectors.shape))[0]
+    # SciPy 1.12 to 1.15 give up or stop short on nearly dependent vectors, so the answer is checked.
+    with suppress(RuntimeError, ValueError), warnings.catch_warnings():
+        warnings.simplefilter("ignore", LinAlgWarning)
+        amounts = nnls(vectors.T, target, maxiter=5 * max(vectors.shape))[0]
+        slope = vectors @ (target - amounts @ vectors) / np.maximum(np.linalg.norm(vectors, axis=1), 1)
+        if np.where(amounts > 0, np.abs(slope), slope).max() < 1e-11:
+            return amounts
+    return lsq_linear(vectors.T, target, (0, np.inf), method="bvls", tol=1e-14).x.clip(0)
