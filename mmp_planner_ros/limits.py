@@ -27,6 +27,7 @@ MAX_QUEUED_BYTES = 1_000_000_000  # of the ground round them
 MAX_KEPT = 10_000  # demonstrations in the trainer node's store
 MAX_KEPT_BYTES = 8_000_000_000  # of the store on disk
 MAX_DEMONSTRATION_BYTES = 512_000_000  # of the ground round one kept demonstration, before compression
+MAX_REFIT_BYTES = 1_000_000_000  # of the ground round all demonstrations of a refit, before compression
 MAX_UNSAVED_BYTES = 256_000_000  # held in memory while the store's disk is full or read-only
 
 
