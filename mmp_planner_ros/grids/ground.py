@@ -24,8 +24,7 @@ class Ground:
     """Each topic is remembered in its own frame, and moved onto the leading topic's lattice when it is read.
 
     An occupancy map leads, so that no wall is resampled away; otherwise the widest grid of the frame
-    nearest the root does.
-    `reach` is how many metres of remembered ground `changes` serves round a rolling window.
+    nearest the root does. `changes` serves `reach` metres of remembered ground round a rolling window.
     """
 
     def __init__(self, transforms: Transforms, reach: float = 20.0) -> None:
@@ -113,9 +112,9 @@ class Ground:
             for topic, place in self.places(stamp).items()
             if (corners := self._memories[topic].bounds(place.inverse().apply(near))) is not None
         ]
-        block = known and overlap(
-            block_round(leader.lattice, np.vstack(known)), block_round(leader.lattice, near)
-        )
+        if not known:
+            return None
+        block = overlap(block_round(leader.lattice, np.vstack(known)), block_round(leader.lattice, near))
         return self.read(leader.lattice.crop(block), stamp) if block else None
 
     def changes(self) -> tuple[Geometry, Window | None]:
@@ -176,9 +175,8 @@ class Ground:
     def _extent(self, places: dict[str, Pose]) -> Geometry:
         leader = self._leader
         corners = np.vstack([place.apply(self._in_reach(self._memories[t])) for t, place in places.items()])
-        if not leader.rolls and block_round(leader.lattice, np.vstack([corners, leader.lattice.corners])) == (
-            block_at((0, 0), leader.lattice.shape)
-        ):
+        fits = block_round(leader.lattice, corners) == block_at((0, 0), leader.lattice.shape)
+        if fits and not leader.rolls:
             return leader.lattice
         return leader.lattice.crop(block_round(leader.lattice, corners, EXTENT_STEP))
 
