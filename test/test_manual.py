@@ -34,10 +34,9 @@ ROOT = Path(__file__).resolve().parents[1]
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 COMMANDS = arguments.parser()._subparsers._group_actions[0].choices
 FLAGS = {name: set(command._option_string_actions) for name, command in COMMANDS.items()}
+PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 
-each_page = pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
-)
+each_page = pytest.mark.parametrize("page", PAGES.values(), ids=PAGES)
 
 
 def read(page):
@@ -97,10 +96,10 @@ def follow(text):
                 (load_scene if keys & {"image", "overhead", "map", "layers"} else load_priors)(named[1])
 
 
-@each_page
+@pytest.mark.parametrize("page", [name for name in PAGES if name != "first-route.md"])
 def test_the_examples_run(page, site, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(site, tmp_path / "site"))
-    follow(read(page))
+    follow(read(PAGES[page]))
 
 
 def test_the_first_route_needs_no_other_file_and_beats_the_shortest_path(tmp_path, monkeypatch, capsys):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from . import console
 
-METHODS = ("online", "batch", "qp", "apprenticeship", "projection", "learch")
+METHODS = ("online", "batch", "qp", "apprenticeship", "projection", "learch", "auto")
 _MARGIN = ("batch", "qp")
 _MATCHING = ("apprenticeship", "projection")
 _PLANNING = ("batch", *_MATCHING)
@@ -115,7 +115,10 @@ def _train(command: argparse.ArgumentParser) -> None:
     )
     _output(command, "MODEL", "the model to write, as JSON")
     command.add_argument(
-        "--method", choices=METHODS, metavar="NAME", help=f"{', '.join(METHODS)} (default: the most accurate)"
+        "--method",
+        choices=METHODS,
+        metavar="NAME",
+        help=f"{', '.join(METHODS)} (the default, and the most accurate)",
     )
     command.add_argument("--priors", type=path, metavar="YAML", help="what is known before teaching")
     _source_flags(command)
@@ -192,7 +195,7 @@ def _point(command: argparse.ArgumentParser, flag: str, text: str, required: boo
 
 def _source_flags(command: argparse.ArgumentParser) -> None:
     command.add_argument(
-        "--paths", type=path, metavar="CSV", help="routes as path_id,x,y, in place of a scene's own"
+        "--paths", type=path, metavar="CSV", help="routes as path_id,x,y, in place of the source's own"
     )
     command.add_argument("--map", type=path, metavar="MAP_YAML", help="a map_server map, in the frame `map`")
     bags = command.add_argument_group("bags", "Needed only where several topics or frames would fit.")

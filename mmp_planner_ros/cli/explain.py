@@ -7,7 +7,7 @@ from argparse import Namespace
 
 import numpy as np
 
-from ..evaluation.explain import Explanation, Term, explain
+from ..evaluation.explain import BASELINE, Explanation, Term, explain
 from ..features.inflation import INSCRIBED, LETHAL, UNKNOWN
 from ..planning.navigate import nav2_factor
 from . import console
@@ -29,7 +29,8 @@ def run(arguments: Namespace) -> None:
 
 
 def _terms(terms: list[Term], verbose: bool) -> list[str]:
-    shown = terms if verbose else [term for term in terms[:_TERMS_SHOWN] if abs(term.factor - 1) >= 0.005]
+    telling = [term for term in terms if abs(term.factor - 1) >= 0.005 and term.name != BASELINE]
+    shown = terms if verbose else telling[:_TERMS_SHOWN]
     if not shown:
         return []
     rows = [(f"× {term.factor:.2f}", term.name, _value(term.value), _value(term.usual)) for term in shown]

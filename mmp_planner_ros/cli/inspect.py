@@ -104,7 +104,7 @@ def _model(arguments: Namespace) -> Findings:
         "steps": model.steps,
         **asdict(model.recipe),
         "costs": {"cheap": cheap, "neutral": neutral, "dear": dear},
-        "nonlinear": model.factor is not None,
+        "terms": [type(term).__name__ for _, term in model.factor.terms] if model.factor else [],
         "bias": model.bias,
         "weights": dict(zip(model.recipe.names, model.weights.tolist())),
     }
@@ -122,6 +122,10 @@ def _model(arguments: Namespace) -> Findings:
         lines += ["", "The linear term: what one standard deviation more of a feature adds to average ground"]
         lines += console.table([(f"{effects[name]:+.1%}", name) for name in shown], "><")
         lines += [f"  --verbose lists all {len(strongest)}"] * (len(shown) < len(strongest))
-    if model.factor is not None:
-        lines += ["", "It has a nonlinear factor; `mmp explain` and `mmp eval --report` show what that does."]
+    if facts["terms"]:
+        lines += [
+            "",
+            f"Nonlinear terms: {', '.join(facts['terms'])}",
+            "  `mmp eval --report` shows what they do",
+        ]
     return facts, lines

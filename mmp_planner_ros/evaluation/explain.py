@@ -13,6 +13,8 @@ from ..features.recipe import Features
 from ..grids.geometry import extent
 from ..learning.model import Model
 
+BASELINE = "baseline"  # the term that is the same everywhere, and so explains nothing
+
 
 class Term(NamedTuple):
     """One part of the model multiplies the cost by `factor`. A feature's value is in its own units."""
@@ -39,16 +41,17 @@ def explain(model: Model, features: Features, point: ArrayLike) -> Explanation:
     geometry = features.geometry
     if not geometry.contains(point):
         raise MmpError(f"the spot is off the grid, which spans {extent(geometry.corners)}")
-    cell = features.crop(geometry.window(point))
-    costmap = model.price(cell)
-    values = dict(zip(cell.names, cell.values[:, 0, 0].tolist()))
-    usual = dict(zip(cell.names, model.scaling.mean.tolist()))
-    shares = {name: float(share[0, 0]) for name, share in model.contributions(cell).items()}
-    strongest = sorted(shares, key=lambda name: -abs(shares[name]))
+    near = features.crop(geometry.window(point, model.reach))  # some terms look at the cells round about
+    row, col = map(int, near.geometry.index(point))
+    costmap = model.price(near)
+    values = dict(zip(near.names, near.values[:, row, col].tolist()))
+    usual = dict(zip(near.names, model.scaling.mean.tolist()))
+    shares = {name: float(share[row, col]) for name, share in model.contributions(near).items()}
+    strongest = sorted(shares, key=lambda name: (name == BASELINE, -abs(shares[name])))
     return Explanation(
-        ratio=float(costmap.cost[0, 0]) / costmap.neutral,
+        ratio=float(costmap.cost[row, col]) / costmap.neutral,
         terms=[Term(name, math.exp(shares[name]), values.get(name), usual.get(name)) for name in strongest],
-        nav2_cost=None if costmap.nav2_cost is None else int(costmap.nav2_cost[0, 0]),
-        drift=None if costmap.drift is None else tuple(geometry.origin.rotation @ costmap.drift[0, 0]),
-        unfamiliar=bool(model.novelty(cell)[0, 0] > 1),
+        nav2_cost=None if costmap.nav2_cost is None else int(costmap.nav2_cost[row, col]),
+        drift=None if costmap.drift is None else tuple(geometry.origin.rotation @ costmap.drift[row, col]),
+        unfamiliar=bool(model.novelty(near)[row, col] > 1),
     )

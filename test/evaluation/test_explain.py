@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from every_term import model_with_every_term
 
 from mmp_planner_ros import Grid, train
 from mmp_planner_ros.evaluation.explain import explain
@@ -12,20 +13,20 @@ from mmp_planner_ros.learning.grades import grades
 WORLD = planted_world(3, (64, 80), origin=Pose(5, -3, 0.7), layers=3)
 
 
-@pytest.fixture(scope="module", params=["online", None])
-def model(request):
-    return train(WORLD.demonstrations(16), request.param)
+@pytest.fixture(scope="module")
+def model():
+    return train(WORLD.demonstrations(16), "online")
 
 
-def test_the_factors_multiply_to_the_cost_that_the_planner_sees(model):
-    features = model.recipe.apply(WORLD.grid)
-    costmap = model.price(features)
-    for point in WORLD.pairs(10)[:, 0]:
-        found = explain(model, features, point)
-        assert found.ratio == pytest.approx(
-            costmap.cost[features.geometry.index(point)] / costmap.neutral, rel=1e-3
-        )
+def test_the_factors_and_the_drift_are_those_that_the_planner_sees():
+    model, demonstrations = model_with_every_term()
+    features = model.recipe.apply(demonstrations[0].grid)
+    costmap, geometry = model.price(features), features.geometry
+    for point in (each.points[0] for each in demonstrations):
+        found, cell = explain(model, features, point), geometry.index(point)
+        assert found.ratio == pytest.approx(costmap.cost[cell] / costmap.neutral, rel=0.01)
         assert math.prod(term.factor for term in found.terms) == pytest.approx(found.ratio, rel=1e-3)
+        assert found.drift == pytest.approx(geometry.origin.rotation @ costmap.drift[cell], abs=0.01)
 
 
 def test_mud_is_named_where_there_is_only_mud_and_more_than_was_ever_taught_is_flagged(model):

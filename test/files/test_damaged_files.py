@@ -10,15 +10,15 @@ import re
 
 import numpy as np
 import pytest
+from every_term import model_with_every_term
 
-from mmp_planner_ros import load_model, load_scene, save_model, train
+from mmp_planner_ros import load_model, load_scene, save_model
 from mmp_planner_ros.errors import MmpError
 from mmp_planner_ros.files.images import encode_image
 from mmp_planner_ros.files.maps import save_map
 from mmp_planner_ros.files.paths import read_pairs
 from mmp_planner_ros.files.scene import save_scene
 from mmp_planner_ros.generated.planted import planted_world
-from mmp_planner_ros.grids import Grid
 
 TRIALS = 150 * int(os.environ.get("MMP_FUZZ", "1"))
 TOKENS = rb'''0 -1 1e999 1e-999 nan ~ [] {} [[ " ' , ; : # * &a *a !!set "\0" "\ud800"'''
@@ -62,7 +62,7 @@ def count_refusals(file, versions, read):
         try:
             read()
         except MmpError as error:
-            assert str(error).startswith(os.sep) and "\n" not in str(error), content
+            assert str(error).startswith(os.sep) and "\n" not in str(error)
             refusals += 1
     return refusals
 
@@ -92,30 +92,28 @@ def test_a_damaged_scene(tmp_path, name):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("method", ["online", None])
-def test_a_damaged_model_is_refused_or_still_gives_positive_finite_costs(tmp_path, method):
-    world = planted_world(0, (24, 32), layers=2, patch=1.0)
-    grid = Grid(
-        world.grid.geometry,
-        {**world.grid.layers, "class": world.true_cost // 5, "elevation": world.true_cost / 50},
-    )
-    demonstrations = load_scene(
-        save_scene(tmp_path, grid, dict(zip("abcdefgh", world.routes(8))))
-    ).demonstrations()
+def test_a_damaged_model_is_refused_or_still_gives_positive_finite_costs(tmp_path):
+    model, (first, *_) = model_with_every_term()
     file = tmp_path / "model.json"
-    save_model(train(demonstrations, method), file)
+    save_model(model, file)
 
     def read():
         model = load_model(file)
-        if set(model.recipe.layers) <= set(grid.layers):
-            costmap = model.costmap(grid)
+        if set(model.recipe.layers) <= set(first.grid.layers):
+            costmap = model.costmap(first.grid)
             assert np.isfinite(costmap.cost).all() and costmap.cost.min() > 0
-            assert len(costmap.navigator().route([1, 1], [6, 5])) >= 2
+            assert 0 < costmap.cheap <= costmap.neutral <= costmap.dear < np.inf
+            costmap.navigator()  # which checks costs and drift as the plugin does
 
     read()
     content, chance = file.read_bytes(), random.Random(0)
-    versions = [damaged(content, chance) for _ in range(TRIALS // 3)]
-    versions += [
-        json.dumps(with_an_odd_value(json.loads(content), chance)).encode() for _ in range(2 * TRIALS)
-    ]
-    assert count_refusals(file, versions, read) > TRIALS
+    whole = json.loads(content)
+
+    def versions():
+        for _ in range(TRIALS // 2):
+            yield damaged(content, chance)
+            yield json.dumps(with_an_odd_value(whole, chance)).encode()
+            factor = {**whole["factor"], "terms": with_an_odd_value(whole["factor"]["terms"], chance)}
+            yield json.dumps({**whole, "factor": factor}).encode()
+
+    assert count_refusals(file, versions(), read) > TRIALS / 2

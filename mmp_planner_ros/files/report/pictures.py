@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cv2
 import numpy as np
 
 from ...arrays import FloatArray
@@ -16,6 +17,7 @@ COST_COLOURS = ("#fdf6d3", "#fbcf7f", "#f28f5c", "#cf4f68", "#822f78", "#2f1b52"
 SHARE_COLOURS = ("#1d6fa8", "#86bcd9", "#f6f4f0", "#f0a37f", "#b8322e")
 UNFAMILIAR = "#d6249f"
 _GREYS = ("#8b939c", "#fafaf8")
+_FROM_NORTH_WEST = np.array([[0, 1, 0], [-1, 0, 1], [0, -1, 0]], np.float32)  # slopes that face the light
 _WALL, _INSCRIBED = "#20262e", "#aeb4bc"
 
 
@@ -29,8 +31,8 @@ def ground(grid: Grid, costmap: Costmap) -> Pixels:
         known = np.isfinite(colour).all(axis=2, keepdims=True)
         pixels = np.dstack([np.nan_to_num(colour).clip(0, 255), 255 * known]).astype(np.uint8)
     elif ELEVATION in layers:
-        northward, eastward = np.gradient(np.pad(layers[ELEVATION], 1, "edge"), grid.geometry.resolution)
-        pixels = _painted(0.65 + 0.35 * np.tanh(2 * (eastward - northward)[1:-1, 1:-1]), _GREYS)
+        rises = cv2.filter2D(layers[ELEVATION], -1, _FROM_NORTH_WEST, borderType=cv2.BORDER_REPLICATE)
+        pixels = _painted(0.65 + 0.35 * np.tanh(rises / grid.geometry.resolution), _GREYS)
     else:
         pixels = _painted(1 - layers[OCCUPANCY] / 100, _GREYS)
     if costmap.nav2_cost is not None:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import BoolArray, FloatArray
+from ...evaluation.explain import BASELINE
 from ...features.inflation import INSCRIBED
 from ...features.recipe import Features
 from ...grids import Grid
@@ -79,7 +80,7 @@ def easy_ways(each: Survey, spacing: float) -> tuple[FloatArray, FloatArray]:
 def families(surveys: Sequence[Survey]) -> dict[str, list[str]]:
     """The terms by their name before "@". One cue's scales partly cancel, so their sum says the most."""
     groups: dict[str, list[str]] = {}
-    for name in dict.fromkeys(name for each in surveys for name in each.shares):
+    for name in dict.fromkeys(name for each in surveys for name in each.shares if name != BASELINE):
         groups.setdefault(name.partition("@")[0], []).append(name)
     return groups
 
