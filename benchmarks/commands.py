@@ -24,7 +24,7 @@ def timed(job: str, case: str, arguments: list[str | Path], repeats: int = 1) ->
 
 
 def on_a_landscape(folder: Path, side: int, count: int, repeats: int) -> Iterator[Row]:
-    """All but the first command use the default model, which has trees."""
+    """All but the first command use the default method's model."""
     world = landscape(fresh_seed(), (side, side))
     routes = [
         {str(n): route for n, route in enumerate(world.routes(count, seed, distance=40))} for seed in (0, 1)

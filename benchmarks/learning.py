@@ -5,6 +5,7 @@ from __future__ import annotations
 import statistics
 import sys
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 
@@ -13,6 +14,7 @@ from scipy.ndimage import distance_transform_edt
 from timing import Row, fresh_seed, median_seconds, report
 
 from mmp_planner_ros import Demonstration, Geometry, Grid, Model, train
+from mmp_planner_ros.features.recipe import Features
 from mmp_planner_ros.generated.planted import planted_world
 from mmp_planner_ros.generated.world import World, smooth_noise
 from mmp_planner_ros.learning.grades import grades
@@ -68,6 +70,13 @@ def tenfold(grid: Grid) -> Grid:
     return Grid(wider, {name: np.pad(layer, rim, mode="symmetric") for name, layer in grid.layers.items()})
 
 
+def pricing_seconds(model: Model, features: Features, repeats: int) -> float:
+    """Each time with a copy, since features remember what a model's trees made of them."""
+    return statistics.median(
+        median_seconds(partial(deepcopy(model).price, features), 1) for _ in range(repeats)
+    )
+
+
 def new_model(world: World, linear: Model, trees: Model) -> Iterator[Row]:
     features = linear.recipe.apply(world.grid)
     weights, case = linear.weights.astype(np.float32), f"{SIDE}²×{LAYERS}"
@@ -76,7 +85,7 @@ def new_model(world: World, linear: Model, trees: Model) -> Iterator[Row]:
         partial(np.einsum, "k,krc", weights, features.values),
     )
     bare = min(median_seconds(each, 15) for each in passes)
-    ours = median_seconds(partial(linear.price, features), 15)
+    ours = pricing_seconds(linear, features, 15)
     yield Row(
         "price a new linear model",
         case,
@@ -85,7 +94,7 @@ def new_model(world: World, linear: Model, trees: Model) -> Iterator[Row]:
         bare,
         note=f"{ours / bare:.2f}× as long",
     )
-    yield Row("price a new tree model", case, median_seconds(partial(trees.price, features), 3))
+    yield Row("price a new tree model", case, pricing_seconds(trees, features, 3))
 
 
 def hills(seed: int) -> World:
@@ -99,7 +108,7 @@ def hills(seed: int) -> World:
 
 def elevation(seed: int) -> Iterator[Row]:
     demonstrations, unseen = hills(seed).demonstrations(16), hills(seed + 1).grid
-    for kind, method in (("linear", "online"), ("tree", "learch")):
+    for kind, method in (("linear", "online"), ("tree", "learch"), ("default", None)):
         model = train(demonstrations, method)
         seconds = median_seconds(lambda model=model: grades(model.costmap(unseen)), 21)
         note = f"{seconds / PERIOD:.0%} of a 10 Hz period"

@@ -29,13 +29,13 @@ def run(arguments: Namespace) -> None:
 
 
 def _terms(terms: list[Term], verbose: bool) -> list[str]:
-    telling = [term for term in terms if abs(term.factor - 1) >= 0.005 and term.name != BASELINE]
-    shown = terms if verbose else telling[:_TERMS_SHOWN]
+    shown = [term for term in terms[:_TERMS_SHOWN] if abs(term.factor - 1) >= 0.005]
+    shown = terms if verbose else [term for term in terms if term in shown or term.name == BASELINE]
     if not shown:
         return []
     rows = [(f"× {term.factor:.2f}", term.name, _value(term.value), _value(term.usual)) for term in shown]
-    if rest := terms[len(shown) :]:
-        rows.append((f"× {math.prod(term.factor for term in rest):.2f}", "all else", "", ""))
+    if rest := [term.factor for term in terms if term not in shown]:
+        rows.append((f"× {math.prod(rest):.2f}", console.counted(len(rest), "other"), "", ""))
     return console.table([("factor", "from", "here", "average"), *rows], "><>>")
 
 
