@@ -13,7 +13,7 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 from timing import Row, fresh_seed, median_seconds, report
 
-from mmp_planner_ros import Demonstration, Geometry, Grid, Model, train
+from mmp_planner_ros import Geometry, Grid, Model, train
 from mmp_planner_ros.features.recipe import Features
 from mmp_planner_ros.generated.planted import planted_world
 from mmp_planner_ros.generated.world import World, smooth_noise
@@ -43,23 +43,26 @@ def plain_step(weights: np.ndarray, features: np.ndarray, teacher: tuple[np.ndar
     )
 
 
-def step_seconds(model: Model, demonstrations: list[Demonstration]) -> float:
-    return statistics.median(median_seconds(partial(step, model, each), 3) for each in demonstrations)
-
-
 def online_step(world: World, model: Model, seed: int) -> Iterator[Row]:
-    geometry, demonstrations = world.grid.geometry, world.demonstrations(9, seed, distance=STRAIGHT)
+    geometry, demonstrations = world.grid.geometry, world.demonstrations(15, seed, distance=STRAIGHT)
     raw = np.stack(list(world.grid.layers.values()))
     low, span = raw.min(axis=(1, 2), keepdims=True), np.ptp(raw, axis=(1, 2), keepdims=True)
     textbook = partial(plain_step, np.ones(LAYERS, np.float32), (raw - low) / span)
-    plain = [median_seconds(partial(textbook, geometry.index(each.points)), 1) for each in demonstrations]
-    ours = step_seconds(model, demonstrations)
-    case = f"30 m path, {SIDE}²×{LAYERS} at {geometry.resolution:g} m"
-    yield Row("online step", case, ours, "whole-grid NumPy, scikit-image", statistics.median(plain))
     larger = tenfold(world.grid)
-    seconds = step_seconds(model, [replace(each, grid=larger) for each in demonstrations])
+    # Taken in turns, so that a passing load slows all three alike.
+    times = [
+        [
+            median_seconds(partial(textbook, geometry.index(each.points)), 1),
+            median_seconds(partial(step, model, each), 3),
+            median_seconds(partial(step, model, replace(each, grid=larger)), 3),
+        ]
+        for each in demonstrations
+    ]
+    plain, ours, on_larger = map(statistics.median, zip(*times))
+    case = f"30 m path, {SIDE}²×{LAYERS} at {geometry.resolution:g} m"
+    yield Row("online step", case, ours, "whole-grid NumPy, scikit-image", plain)
     yield Row(
-        "online step", "the same paths, ten times the area", seconds, note=f"{seconds / ours:.2f}× as long"
+        "online step", "the same on ten times the area", on_larger, note=f"{on_larger / ours:.2f}× as long"
     )
 
 

@@ -49,7 +49,7 @@ def survey(model: Model, grid: Grid, routes: Sequence[FloatArray]) -> Survey:
     window = grid.geometry.window(np.concatenate(routes), MARGIN)
     features = model.recipe.apply(grid).crop(window)
     costmap = model.price(features)
-    unseen = np.isnan(features.values).all(axis=0) & features.missing & ~features.holes
+    unseen = features.unseen & ~features.holes
     open_ground = ~unseen if costmap.nav2_cost is None else ~unseen & (costmap.nav2_cost < INSCRIBED)
     step = math.ceil(math.sqrt(open_ground.size / SAMPLES))
     return Survey(
