@@ -44,7 +44,8 @@ class Features:
     names: tuple[str, ...]
     values: FloatArray
     missing: BoolArray  # some feature has no data
-    holes: BoolArray  # nothing was sensed, in the midst of ground that was
+    unseen: BoolArray  # nothing was sensed
+    holes: BoolArray  # unseen, in the midst of ground that was seen
     nav2_cost: NDArray[np.uint8] | None
     height: FloatArray | None  # metres, for uphill against downhill
     source: Features | None = None  # what these were cropped from
@@ -60,6 +61,7 @@ class Features:
             self.names,
             self.values[:, window[0], window[1]],
             self.missing[window],
+            self.unseen[window],
             self.holes[window],
             None if self.nav2_cost is None else self.nav2_cost[window],
             None if self.height is None else self.height[window],
@@ -123,11 +125,11 @@ class Recipe:
                     unknown = ~(np.abs(out) < _HUGE)
                     out[unknown] = np.nan
                     missing |= unknown
-        holes = self._holes(grid) if missing.any() else missing
+        unseen = self._unseen(grid) if missing.any() else missing
+        holes = enclosed(unseen) if unseen.any() else unseen
+        nav2_cost = self.inflation.nav2_cost(grid)
         height = terrain.relief(grid) if ELEVATION in self.layers else None
-        return Features(
-            grid.geometry, self.names, values, missing, holes, self.inflation.nav2_cost(grid), height
-        )
+        return Features(grid.geometry, self.names, values, missing, unseen, holes, nav2_cost, height)
 
     def _modules(self) -> list[ModuleType]:
         return [module for needs, module in _DERIVED.items() if set(needs) <= set(self.layers)]
@@ -145,9 +147,7 @@ class Recipe:
             yield from (blank + (grid.layers[name] == label) for label in known)
         yield from (grid.layers[name] for name in self._measurements())
 
-    def _holes(self, grid: Grid) -> BoolArray:
+    def _unseen(self, grid: Grid) -> BoolArray:
         """Gaps in elevation or, without it, in all that is sensed. Nav2 prices a map's unknown cells."""
-        sensed = (
-            [ELEVATION] if ELEVATION in self.layers else [name for name in self.layers if name != OCCUPANCY]
-        )
-        return enclosed(np.logical_and.reduce([~np.isfinite(grid.layers[name]) for name in sensed]))
+        sensed = {ELEVATION} & set(self.layers) or set(self.layers) - {OCCUPANCY}
+        return np.asarray(np.logical_and.reduce([~np.isfinite(grid.layers[name]) for name in sensed]))

@@ -56,7 +56,7 @@ class Geometry:
 
     def __post_init__(self) -> None:
         rows, cols = map(int, self.shape)
-        # Messages carry the resolution as float32. Rounding makes a map from a topic equal the one from a file.
+        # Messages carry the resolution as float32. Rounding makes a topic's map equal the file's.
         object.__setattr__(self, "resolution", float(f"{self.resolution:.7g}"))
         object.__setattr__(self, "shape", (rows, cols))
         object.__setattr__(self, "origin", Pose(*map(float, self.origin)))
@@ -111,7 +111,7 @@ class Geometry:
         return Geometry(shape, self.resolution, Pose(x, y, self.origin.yaw))
 
     def cells_from(self, other: Geometry) -> FloatArray:
-        """The 2×3 affine map from `other`'s (col, row) to this grid's, in the order that OpenCV warps take."""
+        """The 2×3 affine map from `other`'s (col, row) to this grid's, as OpenCV's warps take it."""
         zero, along_cols, along_rows = self.to_cells(other.to_metres([[0, 0], [0, 1], [1, 0]]))[:, ::-1]
         return np.column_stack([along_cols - zero, along_rows - zero, zero])
 

@@ -1,7 +1,7 @@
 """Ground unlike any that the teacher drove on is dear, and all that is like it costs the same.
 
-Rivals only show the ground that tempts a planner between the ends that were taught. This term also prices
-the roof and the hedge that no rival happened to cross, and it leaves the road flat, so routes there run straight.
+Rivals show only the ground that tempts a planner between the ends that were taught. This term also prices
+the roof and the hedge that no rival crossed, and it leaves the road flat, so that routes there run straight.
 """
 
 from __future__ import annotations
@@ -19,8 +19,8 @@ from .scaling import sample_cells
 
 SAMPLES = 2500  # of driven ground, and as many of all ground
 TREES = 40
-FAMILIAR = 0.62  # ground with at least this chance of being driven ground costs nothing extra
-STRANGE = 4.0  # what ground with no chance adds to a cost of 1
+FAMILIAR = 0.57  # ground with at least this chance of being driven ground costs nothing extra
+STRANGE = 3.5  # what ground with no chance adds to a cost of 1
 POWER = 2.0
 
 
@@ -31,14 +31,14 @@ class Familiarity(Term):
     forest: Forest
 
     @classmethod
-    def fit(cls, examples: Sequence[Example], trust: FloatArray, seed: int = 0) -> Familiarity:
+    def fit(cls, examples: Sequence[Example], trust: FloatArray, trees: int = TREES) -> Familiarity:
         """`trust`, 0..1, is how much each example counts."""
-        random = np.random.default_rng(seed)
+        random = np.random.default_rng(0)
         driven, around = _driven(examples, trust), _around(examples)
         values = np.hstack([_draw(*driven, random), _draw(*around, random)])
         labels = np.repeat([1.0, 0.0], SAMPLES)
         return cls(
-            Forest.grow(values, labels, np.ones_like(labels), random, trees=TREES, depth=MAX_DEPTH, caution=3)
+            Forest.grow(values, labels, np.ones_like(labels), random, trees=trees, depth=MAX_DEPTH, caution=3)
         )
 
     def terrain(self, values: FloatArray) -> FloatArray:

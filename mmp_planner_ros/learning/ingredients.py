@@ -1,4 +1,4 @@
-"""What the default method tries, in order. Each gives a few variants of a model, for validation to pick from."""
+"""What the default method tries, in order. Each gives variants of a model for validation to pick from."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from ..demonstrations.polyline import length
 from ..features.clearance import NEAR_WALL
-from ..grids import ELEVATION, OCCUPANCY
+from ..grids import COLOUR, ELEVATION, OCCUPANCY
 from .direction import KeepRight, Uphill
 from .example import Example
 from .factor import Term
@@ -28,17 +28,32 @@ if TYPE_CHECKING:
 
 Examples = Sequence[Example]
 
+ROOM = 1.5  # ground at a wall is dearer by this many times the usual cost
+TRUSTED = 2  # a route with this many times the median slack has half its say in what is familiar
+
 
 @dataclass(frozen=True)
 class Ingredient:
+    """`evidence` is by how many standard errors it must help; below 0, how much it may seem to harm."""
+
     fit: Callable[[Model, Examples, Priors | None], list[Model]]
-    evidence: float = 1.0  # standard errors by which it must help
+    evidence: Callable[[Model], float] = lambda _: 1.0
     needs: str | None = None  # a layer
     afresh: bool = False  # it competes with the ingredients before it, and does not build on them
     memorises: bool = False  # it would always help on the routes that it trained on
 
-    def suits(self, model: Model) -> bool:
-        return self.needs is None or self.needs in model.recipe.layers
+    def suits(self, model: Model, held_out: bool) -> bool:
+        return (self.needs is None or self.needs in model.recipe.layers) and (held_out or not self.memorises)
+
+
+def _by_kind(imagery: float, map_alone: float, measurements: float) -> Callable[[Model], float]:
+    """Evidence that depends on the layers: what usually works on their kind gets the benefit of the doubt."""
+
+    def evidence(model: Model) -> float:
+        layers = set(model.recipe.layers)
+        return map_alone if layers == {OCCUPANCY} else imagery if layers >= set(COLOUR) else measurements
+
+    return evidence
 
 
 def _room(model: Model, examples: Examples, priors: Priors | None) -> list[Model]:
@@ -47,18 +62,12 @@ def _room(model: Model, examples: Examples, priors: Priors | None) -> list[Model
     return [replace(model, weights=model.weights + ROOM * unit)]
 
 
-ROOM = 1.5
-
-
 def _familiarity(model: Model, examples: Examples, priors: Priors | None) -> list[Model]:
     """Fitted twice: routes that the first fit explains far worse than most have no say in the second."""
-    term = Familiarity.fit(examples, np.ones(len(examples)))
+    term = Familiarity.fit(examples, np.ones(len(examples)), trees=10)
     slack = np.array([contest(*priced).slack for priced in with_costs(model.with_term(term), examples)])
-    trust = 1 / (1 + (slack / max(TRUST * np.median(slack), 0.1)) ** 4)
+    trust = 1 / (1 + (slack / max(TRUSTED * np.median(slack), 0.1)) ** 4)
     return _at_strengths(model, Familiarity.fit(examples, trust), 1)
-
-
-TRUST = 3
 
 
 def _linear(model: Model, examples: Examples, priors: Priors | None) -> list[Model]:
@@ -111,9 +120,9 @@ def _either_way(*strengths: float) -> list[float]:
 
 
 INGREDIENTS = {
-    "room": Ingredient(_room, evidence=-2, needs=OCCUPANCY),
-    "familiarity": Ingredient(_familiarity, evidence=0),
-    "linear": Ingredient(_linear, afresh=True),
+    "room": Ingredient(_room, lambda _: -2.0, needs=OCCUPANCY),
+    "familiarity": Ingredient(_familiarity, _by_kind(imagery=-0.5, map_alone=1, measurements=1)),
+    "linear": Ingredient(_linear, _by_kind(imagery=1, map_alone=1, measurements=-0.5), afresh=True),
     "trees": Ingredient(_trees),
     "side of walls": Ingredient(_side_of_walls, needs=OCCUPANCY),
     "side of lanes": Ingredient(_side_of_lanes),

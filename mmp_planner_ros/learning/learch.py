@@ -1,4 +1,4 @@
-"""LEARCH: the log of cost gains one small regressor after another, each fitted to where plans and teacher differ."""
+"""LEARCH: log cost is a sum of small regressors, each fitted to where the plans and the teacher differ."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ def fit(
 
 
 def fit_linear(model: Model, examples: Sequence[Example], priors: Priors | None = None) -> Model:
-    """Online steps over the examples again and again; the mean of the later models is steadier than the last."""
+    """Online steps over the examples again and again; the later models' mean is steadier than the last."""
     random, steps = np.random.default_rng(0), int(np.clip(4 * len(examples), 40, 400))
     order = np.concatenate([random.permutation(len(examples)) for _ in range(steps // len(examples) + 1)])
     models = [model]

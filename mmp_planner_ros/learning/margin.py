@@ -11,7 +11,7 @@ from ..planning.search import Trace, plan, trace
 from .example import Example
 
 MARGIN = 0.07  # a rival far from the teacher's route gets this share off its cost
-CORRIDOR = 0.4  # metres of wobble that are forgiven
+CORRIDOR = 0.3  # metres of wobble that are forgiven
 DOUBT = 0.5  # at this slack a route has half its say
 
 

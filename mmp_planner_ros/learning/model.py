@@ -65,6 +65,7 @@ class Model:
         cost, drift = self.linear(features), None
         if self.factor is not None:
             multiplier, drift = self.factor.over(features)
+            multiplier[features.unseen] = self.factor.levels[1]
             cost *= multiplier
         if features.missing.any():
             np.maximum(cost, neutral, out=cost, where=features.missing)
@@ -119,7 +120,7 @@ class Model:
     def with_term(self, term: Term, strength: float = 1.0) -> Model:
         """This model with one more term in its nonlinear factor."""
         factor = self.factor or Factor()
-        return replace(self, factor=replace(factor, terms=(*factor.terms, (strength, term))))
+        return replace(self, factor=replace(factor, terms=(*factor.terms, (float(strength), term))))
 
     def levelled(self, values: FloatArray) -> Model:
         """This model with its levels measured on a sample of ground, `values[feature, n]`."""

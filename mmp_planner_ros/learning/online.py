@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 STRIDE = 2.3  # the most that the first step changes the log of a weight by
 SETTLED = 200  # steps shrink as 1/√t until this many, and then stay, so that a robot never stops learning
 SEED = 1.0  # the weights that a feature's grow from add up to this
-WARINESS = 0.15  # the share of a step that makes ground unlike the teacher's dear, rival or no rival
+WARINESS = 0.2  # the share of the first step that makes ground unlike the teacher's dear, rival or no rival
+WARY_FOR = 20  # steps in which that share halves, as evidence takes its place
 GENTLE = 0.15  # a subgradient smaller than this takes less than a full step
 HEAVIEST = 100.0  # the most that one feature adds over its range
 
@@ -84,13 +85,13 @@ def learn(model: Model, example: Example, age: int) -> tuple[Model, float]:
     if result.slack == 0:
         return model, 0.0
     teacher, rival = counts(model, example, result)
-    average = (
-        _rising_and_falling(model.scaling, model.scaling.mean[:, None])[..., 0] / model.linear_levels()[1]
-    )
-    gradient = teacher - (1 - WARINESS) * rival - WARINESS * average
+    level, age = model.linear_levels()[1], min(age, SETTLED)
+    average = _rising_and_falling(model.scaling, model.scaling.mean[:, None])[..., 0] / level
+    wariness = WARINESS / (1 + age / WARY_FOR)
+    gradient = teacher - (1 - wariness) * rival - wariness * average
     # Dividing by the largest component bounds the step, and leaves no rate to tune.
-    size = max(np.abs(gradient).max(), GENTLE / model.linear_levels()[1])
-    rate = STRIDE * result.influence / np.sqrt(min(age + 1, SETTLED))
+    size = max(np.abs(gradient).max(), GENTLE / level)
+    rate = STRIDE * result.influence / np.sqrt(age + 1)
     return _descend(model, rate * gradient / size), result.slack
 
 

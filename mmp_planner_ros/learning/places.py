@@ -66,7 +66,7 @@ class Site:
 
 @dataclass(frozen=True, eq=False)
 class Places(Term):
-    """For each site a table `[row, col, channel]`: one channel of log cost, or two of drift along its axes."""
+    """For each site a table `[row, col, channel]`: one channel of log cost, or two of drift."""
 
     sites: tuple[Site, ...]
     tables: tuple[FloatArray, ...]
@@ -107,7 +107,7 @@ class Places(Term):
                         cells,
                         sign * passes[:, None] * (turn.apply(route.headings) if directed else 1),
                     )
-            # Blurred over two cells, a route is a fifth as high; so where one or two passed, little is learned.
+            # Blurred over two cells, a route is a fifth as high; so one or two passes teach little.
             smooth = np.stack([blur(channel, 2) for channel in np.moveaxis(excess, -1, 0)], axis=-1)
             tables.append(smooth / (blur(traffic, 2) + 0.4)[..., None])
         return cls(tuple(sites), tuple(tables))

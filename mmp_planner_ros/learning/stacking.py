@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import logging
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -15,31 +14,48 @@ from .ingredients import INGREDIENTS, Ingredient
 from .learch import finished
 from .model import Model
 from .pricing import with_costs
-from .problem import Each, in_parallel, require
+from .problem import Each, in_parallel
 
 if TYPE_CHECKING:
     from .priors import Priors
 
 FOLDS = 4
-MAX_VALIDATION = 160  # routes that validate; all of them train the final model
+MAX_VALIDATION = 160  # routes that take part in validation; all train the final model
 WORTHWHILE = 0.01  # an ingredient must take at least this share off the error
-
-log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Fold:
-    training: Sequence[Example]
-    held_out: Sequence[Example]
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
-    """One recipe fitted to each fold, the error of each held-out route, and how to fit it to all examples."""
+class Trial:
+    """A model for each fold, and the error of each route under the model that did not train on it."""
 
-    models: list[Model]
+    models: Sequence[Model]
     errors: FloatArray
-    final: Callable[[], Model]
+
+
+class Validation:
+    """Cross-validation. With too few examples to spare any, its one fold is judged on what it trains on."""
+
+    def __init__(self, examples: Sequence[Example], each: Each) -> None:
+        self._each = each
+        self.holds_out = len(examples) >= 3
+        order = np.random.default_rng(0).permutation(len(examples))[:MAX_VALIDATION]
+        parts = np.array_split(order, min(FOLDS, len(order)) if self.holds_out else 1)
+        rests = [np.setdiff1d(order, part) for part in parts] if self.holds_out else parts
+        self._held_out = [[examples[index] for index in np.sort(part)] for part in parts]
+        self._training = [[examples[index] for index in rest] for rest in rests]
+
+    def of(self, model: Model) -> Trial:
+        return self._judged([model] * len(self._held_out))
+
+    def variants(self, ingredient: Ingredient, start: Trial, priors: Priors | None) -> list[Trial]:
+        fitted = self._each(
+            lambda fold: ingredient.fit(*fold, priors), list(zip(start.models, self._training))
+        )
+        return [self._judged(models) for models in zip(*fitted)]
+
+    def _judged(self, models: Sequence[Model]) -> Trial:
+        errors = self._each(lambda fold: _errors(*fold), list(zip(models, self._held_out)))
+        return Trial(models, np.concatenate(errors))
 
 
 def fit(
@@ -48,72 +64,37 @@ def fit(
     *,
     priors: Priors | None = None,
     progress: Callable[[float], None] | None = None,
-    without: Collection[str] = (),
 ) -> Model:
-    """`without` names ingredients to leave out."""
-    require(set(without) <= set(INGREDIENTS), "without", without, f"among {', '.join(INGREDIENTS)}")
-    folds = _folds(examples)
+    for number, (_, improved) in enumerate(stages(model, examples, priors), start=1):
+        model = improved
+        if progress:
+            progress(number / len(INGREDIENTS))
+    return finished(model, examples, priors)
+
+
+def stages(
+    given: Model, examples: Sequence[Example], priors: Priors | None = None
+) -> Iterator[tuple[str, Model]]:
+    """Each ingredient's name, and the model once it has been tried: the same object if it was not kept."""
     with in_parallel() as each:
-        untrained = best = Candidate(
-            [model] * len(folds), _errors([model] * len(folds), folds, each), lambda: model
-        )
-        for number, (name, ingredient) in enumerate(INGREDIENTS.items()):
-            if progress:
-                progress(number / len(INGREDIENTS))
-            if name in without or not ingredient.suits(model) or (ingredient.memorises and len(folds) == 1):
-                continue
-            start = untrained if ingredient.afresh else best
-            tried = _candidates(ingredient, start, folds, examples, priors, each)
-            merits = [_merit(best.errors, candidate.errors, ingredient.evidence) for candidate in tried]
-            log.debug(
-                "%s: %.3f m to %s", name, best.errors.mean(), [round(c.errors.mean(), 3) for c in tried]
-            )
-            if max(merits) > 0:
-                best = tried[int(np.argmax(merits))]
-    return finished(best.final(), examples, priors)
+        validation = Validation(examples, each)
+        model = given
+        best = first = validation.of(given)
+        for name, ingredient in INGREDIENTS.items():
+            if ingredient.suits(given, validation.holds_out):
+                trials = validation.variants(ingredient, first if ingredient.afresh else best, priors)
+                merits = [_merit(best.errors, trial.errors, ingredient.evidence(given)) for trial in trials]
+                if merits[choice := int(np.argmax(merits))] > 0:
+                    best = trials[choice]
+                    model = ingredient.fit(given if ingredient.afresh else model, examples, priors)[choice]
+            yield name, model
 
 
-def _folds(examples: Sequence[Example]) -> list[Fold]:
-    """With too few examples to spare any, the one fold is judged on what it trains on."""
-    if len(examples) < 3:
-        return [Fold(examples, examples)]
-    chosen = [
-        examples[index] for index in np.random.default_rng(0).permutation(len(examples))[:MAX_VALIDATION]
+def _errors(model: Model, examples: Sequence[Example]) -> list[float]:
+    return [
+        example.error(example.plan(cost, drift).points)
+        for example, cost, drift in with_costs(model, examples)
     ]
-    parts = [chosen[number::FOLDS] for number in range(min(FOLDS, len(chosen)))]
-    return [Fold([example for example in chosen if example not in part], part) for part in parts]
-
-
-def _candidates(
-    ingredient: Ingredient,
-    start: Candidate,
-    folds: list[Fold],
-    examples: Sequence[Example],
-    priors: Priors | None,
-    each: Each,
-) -> list[Candidate]:
-    """`start` with each of the ingredient's variants."""
-    variants = each(
-        lambda pair: ingredient.fit(pair[0], pair[1].training, priors), list(zip(start.models, folds))
-    )
-
-    def candidate(number: int) -> Candidate:
-        models = [fitted[number] for fitted in variants]
-        return Candidate(
-            models,
-            _errors(models, folds, each),
-            lambda: ingredient.fit(start.final(), examples, priors)[number],
-        )
-
-    return [candidate(number) for number in range(len(variants[0]))]
-
-
-def _errors(models: list[Model], folds: list[Fold], each: Each) -> FloatArray:
-    def errors_of(pair: tuple[Model, Fold]) -> list[float]:
-        priced = with_costs(pair[0], pair[1].held_out)
-        return [example.error(example.plan(cost, drift).points) for example, cost, drift in priced]
-
-    return np.concatenate(each(errors_of, list(zip(models, folds))))
 
 
 def _merit(before: FloatArray, after: FloatArray, evidence: float) -> float:
