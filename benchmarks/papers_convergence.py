@@ -60,12 +60,12 @@ def online_regret(seed: int, runs: int = 5, routes: int = 128) -> Figure:
             model = outcome.model
     figure, axes = panels(1, 2, (10, 3.4))
     seen, marks, rows = np.arange(1, routes + 1), [4, 16, 64, routes], []
-    labels = ("true cost above the teacher's (%)", "slack per metre")
+    labels = ("true cost above the teacher's (%)", "slack: log of teacher's cost / rival's")
     for panel, label, losses in zip(axes, labels, (dearer, slack)):
         average = losses.cumsum(axis=1) / seen
-        panel.loglog(seen, average.T.clip(1e-3), color="C0", alpha=0.25, linewidth=1)
-        panel.loglog(seen, average.mean(axis=0), color="C0", linewidth=2)
-        panel.set(xlabel="routes seen", ylabel=label, title="Average over all routes so far")
+        panel.semilogx(seen, average.T, color="C0", alpha=0.25, linewidth=1)
+        panel.semilogx(seen, average.mean(axis=0), color="C0", linewidth=2)
+        panel.set(xlabel="routes seen", ylabel=label, title="Average over all routes so far", ylim=(0, None))
         rows.append([label, *(f"{average.mean(axis=0)[mark - 1]:.3g}" for mark in marks)])
     print_table(["Average over the first routes", *map(str, marks)], rows)
     return figure

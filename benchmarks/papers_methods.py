@@ -14,7 +14,7 @@ from mmp_planner_ros.files.scene import load_scene
 from mmp_planner_ros.generated.planted import planted_world
 from mmp_planner_ros.learning.training import DEFAULT_METHOD, METHODS, train
 
-WORLDS = 5
+WORLDS = 4
 
 
 def planted(method: str, any_angle: bool) -> str:

@@ -17,8 +17,6 @@ from .model_file import load_model
 from .reading import Settings, number, quoted
 from .scene import load_ground
 
-RADIUS = 0.5  # metres, of a spot that is given none
-
 _KEYS = ("start", "weights", "poor_regions", "scene", "terrains", "constraints")
 _PLACE_KEYS = {"at", "radius", "polygon"}
 _AT_MOST = ("<=", "≤", "at most")
@@ -49,7 +47,7 @@ def load_priors(path: str | Path) -> Priors:
         return Priors(
             start=start,
             weights={name: _number(node) for name, node in _mapping(nodes.get("weights")).items()},
-            poor_regions=[_region(node, radius=None) for node in _items(nodes.get("poor_regions"))],
+            poor_regions=[_region(node) for node in _items(nodes.get("poor_regions"))],
             terrains=terrains,
             constraints=[_constraint(node, [*terrains]) for node in _items(nodes.get("constraints"))],
         )
@@ -92,25 +90,25 @@ def _terrain(node: yaml.Node, scene: Grid | None) -> Described | Sampled:
         raise _error(node, "a terrain is a spot, {at: [x, y]}, or values of layers, such as {labels: 3}")
     if isinstance(node, yaml.MappingNode) and not _PLACE_KEYS & {key.lower() for key in _mapping(node)}:
         return Described({name: _number(value) for name, value in _mapping(node).items()})
-    regions = [_region(item, RADIUS) for item in _items(node)]
+    regions = [_region(item, spots=True) for item in _items(node)]
     if scene is None:
         raise _error(node, 'a terrain given by where it lies needs "scene", the scene in which it does')
     with concerning(_line(node)):
         return Sampled(scene, regions)
 
 
-def _region(node: yaml.Node, radius: float | None) -> Region:
-    """`radius` is for a spot that is given none."""
+def _region(node: yaml.Node, spots: bool = False) -> Region:
     given = {key.lower(): value for key, value in _mapping(node).items()}
     if given.keys() == {"polygon"}:
         corners = [_point(corner) for corner in _items(given["polygon"])]
         if len(corners) < 3:
             raise _error(node, "a polygon needs at least three corners")
         return Region(np.array(corners))
-    radius = _number(given.pop("radius")) if "radius" in given else radius
-    if given.keys() != {"at"} or radius is None or radius <= 0:
+    if spots and given.keys() == {"at"}:
+        return Region(np.array([_point(given["at"])]))
+    if given.keys() != {"at", "radius"} or _number(given["radius"]) <= 0:
         raise _error(node, "a region is {at: [x, y], radius: metres above 0} or {polygon: [[x, y], ...]}")
-    return Region.disc(_point(given["at"]), radius)
+    return Region.disc(_point(given["at"]), _number(given["radius"]))
 
 
 def _point(node: yaml.Node) -> list[float]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -56,7 +57,17 @@ def _fit(
     weights = min(reversed(result.rounds), key=lambda found: _loss(examples, found.policies)).weights
     # Only the direction was learned. At this scale no unseen ground is cheaper than the cheapest seen.
     cheapest = min(problem.lowest(weights) for problem in problems)
-    return (priors or Priors()).project(basis.to_model(weights * FLOOR / cheapest))
+    learned = _keeping_untested(model, basis.to_model(weights * FLOOR / cheapest))
+    return (priors or Priors()).project(learned)
+
+
+def _keeping_untested(earlier: Model, learned: Model) -> Model:
+    """Routes say nothing of a feature that never varied, so its weight stays, in proportion to the rest."""
+    scale = learned.levels()[1] / earlier.levels()[1]
+    change = np.where(earlier.scaling.varies, 0, scale * earlier.weights - learned.weights)
+    return replace(
+        learned, weights=learned.weights + change, bias=float(learned.bias - change @ earlier.scaling.mean)
+    )
 
 
 def _loss(examples: Sequence[Example], routes: Sequence[IntArray]) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -11,14 +12,17 @@ from ..arrays import FloatArray
 from ..errors import MmpError, concerning
 from ..features.recipe import Recipe
 from .example import Example
+from .factor import MAX_LOG
 from .feasible import Halfspaces
-from .model import CEILING, FLOOR, Model
+from .forest import Forest
+from .model import FLOOR, Model
 from .positivity import Basis
 from .terrains import Described, Masked, Region, Sampled, feature_slots
 
 ORDINARY = 5 * FLOOR  # the cost that prior weights are relative to, with room below it for negative ones
 POOR = 2.0  # the loss in a poor region is higher by this many times the usual
-RIDGE = 0.1  # without it a projection would lean on tiny differences between correlated features
+ROUNDING = 1e-6
+RIDGE = 1.0  # without it a projection would lean on tiny differences between correlated features
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,10 @@ class Constraint:
     ratio: float
     cheaper: str
     text: str
+
+    def shortfall(self, costs: Mapping[str, float]) -> float:
+        """The log of the factor by which the dearer terrain is too cheap."""
+        return math.log(self.ratio * costs[self.cheaper] / costs[self.dearer])
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,9 +103,7 @@ class Priors:
         for name, samples in self._samples(model).items():
             rows = np.vstack([samples, np.ones(samples.shape[1])]).T
             costs[name] = model.terrain_factor(samples) @ rows / len(rows)
-            floors &= Halfspaces(
-                rows, np.full(len(rows), FLOOR)
-            )  # above it the cost is linear in the weights
+            floors &= Halfspaces(rows, np.full(len(rows), FLOOR))  # above it, cost is linear
         self._require_consistent(
             {name: cost @ basis.matrix for name, cost in costs.items()},
             Halfspaces(floors.rows @ basis.matrix, floors.bounds),
@@ -107,27 +113,21 @@ class Priors:
         return _ratios(self.constraints, costs, floors)
 
     def project(self, model: Model) -> Model:
-        """The model that meets the constraints with the least change in cost over the ground seen."""
+        """`model`, changed as little as may be so that it meets the constraints."""
         if not self.constraints:
             return model
-        limits, basis, scaling = self.halfspaces(model), Basis.signed(model), model.scaling
-        metric = np.eye(len(basis.start))
-        metric[:-1, :-1] = RIDGE * metric[:-1, :-1] + scaling.covariance / np.outer(
-            scaling.spread, scaling.spread
-        )
-        whitened = np.linalg.inv(np.linalg.cholesky(metric)).T
-        shortfall = limits.shortfall(np.append(model.weights, model.bias))
-        change = Halfspaces(limits.rows @ basis.matrix @ whitened, shortfall).nearest(np.zeros(len(metric)))
-        if change is None:
-            raise MmpError("the constraints cannot be met: the features barely tell the terrains apart")
-        return basis.to_model(basis.start + whitened @ change) if change.any() else model
+        samples = self._samples(model)
+        model = self._surcharged(model, samples)
+        costs = {name: float(model.terrain_cost(values).mean()) for name, values in samples.items()}
+        if all(rule.shortfall(costs) <= ROUNDING for rule in self.constraints):
+            return model
+        return _nearest_linear(model, self.halfspaces(model))
 
     def report(self, model: Model) -> list[str]:
         """A line for each constraint, with the ratio of costs that `model` gives."""
         cost, remarks, scaling = {}, {}, model.scaling
         for name, samples in self._samples(model).items():
-            linear = np.clip(model.bias + model.weights @ samples, FLOOR, CEILING)
-            cost[name], typical = np.mean(linear * model.terrain_factor(samples)), samples.mean(axis=1)
+            cost[name], typical = model.terrain_cost(samples).mean(), samples.mean(axis=1)
             outside = np.abs(typical - typical.clip(scaling.low, scaling.high)) > scaling.spread / 2
             remarks[name] = f"; no ground like {name} has been seen" if outside.any() else ""
         return [
@@ -146,6 +146,34 @@ class Priors:
                 samples[name] = self.terrains.get(name, Masked(name)).samples(model)
         return samples
 
+    def _surcharged(self, model: Model, samples: Mapping[str, FloatArray]) -> Model:
+        """`model` with a factor on each terrain shown in a scene, just high enough to meet its constraints.
+
+        The linear term could single out such ground only by distorting the cost of all the rest.
+        """
+        rules = [rule for rule in self.constraints if isinstance(self.terrains.get(rule.dearer), Sampled)]
+        forests = {
+            name: terrain.recogniser(model.recipe)
+            for name, terrain in self.terrains.items()
+            if isinstance(terrain, Sampled) and any(rule.dearer == name for rule in rules)
+        }
+        model = _without(model, list(forests.values()))
+        plain = {name: model.terrain_cost(values) for name, values in samples.items()}
+        shares = {
+            name: {by: forests[by].terrain(values) for by in forests} for name, values in samples.items()
+        }
+        logs = dict.fromkeys(forests, 0.0)
+        for _ in range(20 * len(rules)):
+            raised = {name: np.exp(sum(logs[by] * shares[name][by] for by in logs)) for name in samples}
+            costs = {name: float(np.mean(plain[name] * raised[name])) for name in samples}
+            worst = max(rules, key=lambda rule: rule.shortfall(costs))
+            if worst.shortfall(costs) <= 0:
+                for name in filter(logs.get, logs):
+                    model = model.with_term(forests[name], logs[name])
+                break
+            logs[worst.dearer] = min(logs[worst.dearer] + worst.shortfall(costs) + 1e-3, MAX_LOG)
+        return model
+
     def _require_consistent(
         self, costs: Mapping[str, FloatArray], floors: Halfspaces, near: FloatArray, where: str = ""
     ) -> None:
@@ -159,6 +187,31 @@ class Priors:
                 culprits = others
         named = " and ".join(f'"{rule.text}"' for rule in culprits)
         raise MmpError(f"contradictory constraints: {named} cannot hold{where}")
+
+
+def _without(model: Model, forests: Sequence[Forest]) -> Model:
+    """`model` less what an earlier projection added, which it may have carried through a file."""
+    if model.factor is None or not forests:
+        return model
+    kept = tuple(
+        (strength, term)
+        for strength, term in model.factor.terms
+        if not (isinstance(term, Forest) and any(np.array_equal(term.leaves, own.leaves) for own in forests))
+    )
+    return replace(model, factor=replace(model.factor, terms=kept) if kept else None)
+
+
+def _nearest_linear(model: Model, limits: Halfspaces) -> Model:
+    """`model` with its linear term inside `limits`, by the least change in cost over the ground seen."""
+    basis, spread = Basis.signed(model), model.scaling.spread
+    metric = np.eye(len(basis.start))
+    metric[:-1, :-1] = RIDGE * metric[:-1, :-1] + model.scaling.covariance / np.outer(spread, spread)
+    whitened = np.linalg.inv(np.linalg.cholesky(metric)).T
+    shortfall = limits.shortfall(np.append(model.weights, model.bias))
+    change = Halfspaces(limits.rows @ basis.matrix @ whitened, shortfall).nearest(np.zeros(len(metric)))
+    if change is None:
+        raise MmpError("the constraints cannot be met: the features barely tell the terrains apart")
+    return basis.to_model(basis.start + whitened @ change)
 
 
 def _ratios(

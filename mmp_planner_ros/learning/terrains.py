@@ -4,23 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from ..arrays import BoolArray, FloatArray
-from ..demonstrations.demonstration import Demonstration
+from ..demonstrations.demonstration import context
 from ..errors import MmpError
 from ..features.recipe import Recipe
 from ..grids import Geometry, Grid
+from .forest import Forest
 from .model import Model
 
-SAMPLE = 200  # cells that stand for a region
+REACH = 150  # cells round a region in which ground like it, and unlike it, is sought
+ALIKE = 1.5  # standard deviations, in each feature at its finest scale; the two values of a mask are 2 apart
+SAMPLE = 300  # cells that stand for a terrain
 
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """A polygon: (n, 2) `corners` in metres."""
+    """A polygon: (n, 2) `corners` in metres. With one corner it is a spot."""
 
     corners: FloatArray
 
@@ -71,26 +75,51 @@ class Masked:
 
 
 class Sampled:
-    """The ground in some `regions` of a grid."""
+    """The ground in some `regions` of a grid, and all the ground round them that looks like it.
+
+    A constraint on a few cells alone would be met through their quirks, and carry over to no others.
+    """
 
     def __init__(self, grid: Grid, regions: Sequence[Region]) -> None:
-        self._patches = [(Demonstration(region.corners, grid).cropped().grid, region) for region in regions]
+        self._patches = [(_round(region, grid), region) for region in regions]
         if not all(region.mask(patch.geometry).any() for patch, region in self._patches):
             (left, bottom), (right, top) = np.quantile(grid.geometry.corners, [0, 1], axis=0)
             raise MmpError(
                 f"it is outside the scene: x from {left:g} to {right:g} m, y from {bottom:g} to {top:g} m"
             )
-        self._last: tuple[Recipe, FloatArray] | None = None
+        self._last: _Survey | None = None
 
     def samples(self, model: Model) -> FloatArray:
-        """`[feature, n]` over the regions' cells. Features are kept until the recipe changes."""
+        """`[feature, n]` over this terrain's cells."""
+        return model.filled(self._survey(model.recipe).inside).astype(float)
+
+    def recogniser(self, recipe: Recipe) -> Forest:
+        """Trees that give 1 on this terrain, and 0 on the unlike ground round it."""
+        return self._survey(recipe).recogniser
+
+    def _survey(self, recipe: Recipe) -> _Survey:
         last = self._last
-        if last is None or last[0] != model.recipe:
-            values = np.hstack([_features_in(model.recipe, *patch) for patch in self._patches])
-            last = self._last = model.recipe, values[:, :: -(-values.shape[1] // SAMPLE)]
-        if np.isnan(last[1]).all():
-            raise MmpError("the scene has no data there")
-        return model.filled(last[1]).astype(float)
+        if last is None or last.recipe != recipe:
+            inside, unlike = map(np.hstack, zip(*(_sort_cells(recipe, *patch) for patch in self._patches)))
+            if np.isnan(inside).all():
+                raise MmpError("the scene has no data there")
+            inside, unlike = _thinned(inside, SAMPLE), _thinned(unlike, 5 * SAMPLE)
+            values, targets = (
+                np.hstack([inside, unlike]),
+                np.repeat([1.0, 0.0], [inside.shape[1], unlike.shape[1]]),
+            )
+            random = np.random.default_rng(0)
+            forest = Forest.grow(
+                values, targets, np.ones(len(targets)), random, trees=4, depth=4, caution=0.1
+            )
+            last = self._last = _Survey(recipe, inside, forest)
+        return last
+
+
+class _Survey(NamedTuple):
+    recipe: Recipe
+    inside: FloatArray
+    recogniser: Forest
 
 
 def feature_slots(recipe: Recipe, name: str) -> list[int]:
@@ -110,5 +139,22 @@ def _settings(recipe: Recipe, name: str, value: float) -> dict[int, float]:
     return others | dict.fromkeys(feature_slots(recipe, f"{name}={value:.15g}"), 1.0)
 
 
-def _features_in(recipe: Recipe, grid: Grid, region: Region) -> FloatArray:
-    return recipe.apply(grid).values[:, region.mask(grid.geometry)]
+def _round(region: Region, grid: Grid) -> Grid:
+    reach = REACH * grid.geometry.resolution + context(region.corners, grid.layers)
+    return grid.crop(grid.geometry.window(region.corners, reach))
+
+
+def _sort_cells(recipe: Recipe, grid: Grid, region: Region) -> tuple[FloatArray, FloatArray]:
+    """`[feature, n]` on the ground that a region stands for, and on ground unlike it."""
+    features, mask = recipe.apply(grid), region.mask(grid.geometry)
+    finest = {name.split("@")[0]: layer for name, layer in zip(recipe.names[::-1], features.values[::-1])}
+    alike = np.ones_like(mask)
+    for layer in finest.values():
+        if not np.isnan(layer[mask]).all():
+            alike &= np.abs(layer - np.nanmedian(layer[mask])) <= ALIKE * np.nanstd(layer, dtype=float)
+    inside = mask if features.missing[mask].all() else alike | mask
+    return features.values[:, inside], features.values[:, ~(alike | mask | features.missing)]
+
+
+def _thinned(values: FloatArray, most: int) -> FloatArray:
+    return values[:, :: values.shape[1] // most + 1]

@@ -30,8 +30,8 @@ def small_demonstrations(seed, count=4):
     return planted_world(seed, (14, 18), patch=0.75).demonstrations(count, seed, any_angle=False)
 
 
-def on_a_grid(demonstrations, positivity="cells"):
+def on_a_grid(demonstrations, positivity="cells", start=None):
     """The examples, the basis, and the problems over 8 neighbours."""
-    model, examples = gather(Model.untrained(), demonstrations)
+    model, examples = gather(start or Model.untrained(), demonstrations)
     basis = Basis.of(model, examples, positivity)
     return examples, basis, grid_problems(examples, basis, False, in_turn)

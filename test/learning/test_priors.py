@@ -2,8 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.ndimage import distance_transform_edt
 
 from mmp_planner_ros.errors import MmpError
+from mmp_planner_ros.files.model_file import model_from_json, model_to_json
 from mmp_planner_ros.generated.landscape import landscape
 from mmp_planner_ros.generated.world import World, smooth_noise
 from mmp_planner_ros.grids import Geometry, Grid, Pose
@@ -17,6 +19,7 @@ ROAD, GRASS, SAND, WATER = range(4)
 TERRAINS = {
     name: Described({"labels": label}) for label, name in enumerate(("road", "grass", "sand", "water"))
 }
+EVERY_CLASS = Grid(Geometry((8, 8), 0.5), {"labels": np.arange(64).reshape(8, 8) % 4})
 
 
 def park(seed=0, costs=(3, 1, 2)):
@@ -53,7 +56,7 @@ def test_a_constraint_overrules_the_teacher(method):
 def test_a_constraint_prices_a_class_never_seen(method):
     priors = Priors(terrains=TERRAINS, constraints=rules(("water", 30, "grass")))
     model = train(park().demonstrations(4), method, priors=priors)
-    costs = class_costs(model, Grid(Geometry((8, 8), 0.5), {"labels": np.arange(64).reshape(8, 8) % 4}))
+    costs = class_costs(model, EVERY_CLASS)
     assert costs[WATER] >= 29.9 * costs[GRASS]
     assert priors.report(model)[0].endswith("no ground like water has been seen")
 
@@ -73,16 +76,40 @@ def test_constraints_and_positivity_hold_after_every_online_step(seed):
     assert model.steps == 8
 
 
+def spot(world, true_cost):
+    """The middle of the largest stretch of ground with this cost."""
+    depth = distance_transform_edt(np.pad(np.isclose(world.true_cost, true_cost, rtol=0.1), 1))[1:-1, 1:-1]
+    point = world.grid.geometry.to_metres(np.unravel_index(depth.argmax(), depth.shape))
+    return Sampled(world.grid, [Region(point[None])])
+
+
+@pytest.fixture(scope="module")
+def picture():
+    """A teacher on roads, who never shows that water is worse than lawn, and priors that say so."""
+    world = landscape(10, (200, 280))
+    terrains = {"lawn": spot(world, 5), "water": spot(world, 40)}
+    return world.demonstrations(6, distance=25), Priors(
+        terrains=terrains, constraints=rules(("water", 4, "lawn"))
+    )
+
+
 @pytest.mark.parametrize("method", [name for name in METHODS if name != "qp"])
-def test_spots_in_a_picture_name_its_terrains(method):
-    world = landscape(0, (100, 140))
-    geometry = world.grid.geometry
-    cells = {"road": world.true_cost.argmin(), "lawn": np.abs(world.true_cost - 5).argmin()}
-    spots = {name: Region.disc(geometry.to_metres(divmod(cell, 140)), 0.5) for name, cell in cells.items()}
-    terrains = {name: Sampled(world.grid, [spot]) for name, spot in spots.items()}
-    priors = Priors(terrains=terrains, constraints=rules(("road", 1.5, "lawn")))
-    cost = train(world.demonstrations(3), method, priors=priors).costmap(world.grid).cost
-    assert cost[spots["road"].mask(geometry)].mean() >= 1.49 * cost[spots["lawn"].mask(geometry)].mean()
+def test_spots_in_one_picture_constrain_such_ground_in_another(method, picture):
+    demonstrations, priors = picture
+    unseen = landscape(11, (200, 280))
+    cost = train(demonstrations, method, priors=priors).costmap(unseen.grid).cost
+    road, lawn, water = (np.median(cost[np.isclose(unseen.true_cost, true, rtol=0.1)]) for true in (1, 5, 40))
+    assert water > 2.5 * lawn
+    assert lawn > road
+
+
+def test_a_constraint_on_spots_holds_after_every_online_step_and_the_model_does_not_grow(picture):
+    (demonstrations, priors), model = picture, Model.untrained()
+    for demonstration in demonstrations:
+        model = model_from_json(model_to_json(step(model, demonstration, priors).model))
+        lawn, water = (model.terrain_cost(each.samples(model)).mean() for each in priors.terrains.values())
+        assert water >= 3.999 * lawn
+        assert len(model.factor.terms) == 1
 
 
 def test_a_layer_names_its_ground_and_what_goes_with_it():
@@ -127,6 +154,12 @@ def test_terrains_that_look_the_same_are_named(method):
 def test_an_unknown_feature_is_named_beside_those_there_are(method, priors):
     with pytest.raises(MmpError, match=r'no feature "mud"\. There are: labels=0, labels=1, labels=2'):
         train(park().demonstrations(2), method, priors=priors)
+
+
+def test_prior_weights_price_a_class_never_seen(method):
+    model = train(park().demonstrations(4), method, priors=Priors(weights={"labels=3": 20}))
+    costs = class_costs(model, EVERY_CLASS)
+    assert costs[WATER] > 2 * max(costs[:WATER])
 
 
 def test_prior_weights_are_relative_to_ground_that_costs_one():

@@ -10,6 +10,7 @@ from mmp_planner_ros.errors import MmpError
 from mmp_planner_ros.generated.planted import planted_world
 from mmp_planner_ros.generated.world import World
 from mmp_planner_ros.grids import Grid
+from mmp_planner_ros.learning.direction import KeepRight
 from mmp_planner_ros.learning.feasible import Feasible, Halfspaces
 from mmp_planner_ros.learning.grid_problem import allowed_weights, known_constraints
 from mmp_planner_ros.learning.model import FLOOR
@@ -24,8 +25,8 @@ from mmp_planner_ros.learning.training import train
 pytest.importorskip("clarabel", reason="the quadratic program needs the extra [qp]")
 
 
-def assert_batch_matches_the_qp(demonstrations, positivity="cells", power=1, priors=None):
-    _, basis, problems = on_a_grid(demonstrations, positivity)
+def assert_batch_matches_the_qp(demonstrations, positivity="cells", power=1, priors=None, start=None):
+    _, basis, problems = on_a_grid(demonstrations, positivity, start)
     objective = Objective(problems, power=power, prior=basis.start)
     exact = solve(objective, known_constraints(basis, priors), FLOOR)
     batch = descend(objective, allowed_weights(problems, basis, priors, in_turn))
@@ -67,6 +68,14 @@ def test_batch_comes_within_one_percent_among_walls_and_missing_data():
     cost = world.true_cost.copy()
     cost[:11, 10:13] = np.inf
     assert_batch_matches_the_qp(World(grid, cost).demonstrations(4))
+
+
+def test_batch_comes_within_one_percent_under_an_earlier_models_drift():
+    demonstrations = small_demonstrations(0)
+    earlier = train(demonstrations, "online")
+    earlier = earlier.with_term(KeepRight(np.array([0]), 1 / earlier.scaling.spread[:1], width=0.3), 0.1)
+    assert np.abs(earlier.costmap(demonstrations[0].grid).drift).max() > 0.1
+    assert_batch_matches_the_qp(demonstrations, start=earlier)
 
 
 def test_a_dozen_routes_on_40_by_50_cells_are_within_the_limit_and_a_large_scene_is_not():
