@@ -2,6 +2,8 @@
 
 kills  The trainer is killed at random moments of teaching, and must come back with all that it reported.
 soak   Grids at 10 Hz, demonstrations, malformed messages and restarts: memory must stay flat.
+
+Fast DDS leaves a killed process's files in /dev/shm, and `fastdds shm clean` removes them.
 """
 
 from __future__ import annotations

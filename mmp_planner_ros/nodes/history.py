@@ -15,6 +15,7 @@ from ..learning.model import Model
 from ..learning.online import Step, step
 from ..learning.priors import Priors
 from ..learning.training import train
+from ..limits import MAX_REFIT_BYTES, require_within
 
 START = "the start"
 LISTED = 50  # demonstrations that `describe` names
@@ -127,7 +128,11 @@ class History:
     ) -> Model:
         """Train from nothing, as `mmp train` does. This changes nothing here, so any thread may call it."""
         return train(
-            demonstrations, self._method, priors=self._priors, inflation=self._inflation, progress=progress
+            _bounded(demonstrations),
+            self._method,
+            priors=self._priors,
+            inflation=self._inflation,
+            progress=progress,
         )
 
     def extends(self, earlier: Revision) -> bool:
@@ -176,3 +181,12 @@ class History:
             self._rebase(old.change, base, old.numbers, old.covered, old.refitted, undoable=False)
         else:
             self._rebase(old.change, self._blank, old.numbers, undoable=False)
+
+
+def _bounded(demonstrations: Iterator[Demonstration]) -> Iterator[Demonstration]:
+    """Training holds them all at once, in the process of a node that must stay up."""
+    size = 0
+    for demonstration in demonstrations:
+        size += sum(layer.nbytes for layer in demonstration.grid.layers.values())
+        require_within("bytes of ground to refit on (forget some demonstrations)", size, MAX_REFIT_BYTES)
+        yield demonstration

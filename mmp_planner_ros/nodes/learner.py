@@ -44,6 +44,7 @@ class Learner:
         self.history, self._listener = history, listener
         self.refit_status = "none"
         self._refitting: Revision | None = None  # what the refit under way started from
+        self._refits: list[threading.Thread] = []  # a cancelled one takes a moment to end
         self._jobs: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
         self._backlog = _Backlog()
         self._turn = threading.Lock()  # held by whoever uses the history
@@ -58,6 +59,8 @@ class Learner:
         with self._turn:
             self._refitting = None
             self.history.store.folder.close()
+        for thread in self._refits:  # Python must not end while one of them is in C++
+            thread.join()
 
     @property
     def waiting(self) -> int:
@@ -89,7 +92,9 @@ class Learner:
         if not revision.numbers:
             raise MmpError("no demonstration is kept to refit on")
         self._refitting, self.refit_status = revision, "0% done"
-        threading.Thread(target=self._fit, args=[revision], name="refit", daemon=True).start()
+        self._refits = [*filter(threading.Thread.is_alive, self._refits)]
+        self._refits.append(threading.Thread(target=self._fit, args=[revision], name="refit"))
+        self._refits[-1].start()
         return (
             f"refitting on {len(revision.numbers)} demonstrations; the result is swapped in when it is ready"
         )

@@ -10,8 +10,8 @@ import numpy as np
 from ..arrays import BoolArray, FloatArray
 from ..errors import MissingLayerError, MmpError
 from ..features.recipe import Features
+from ..files.model_file import model_to_json
 from ..grids import Geometry, Grid, Window
-from ..grids.grid import feature_reach
 from ..grids.ground import Ground
 from ..grids.resample import block_at, lattice_offset, overlap, relative
 from ..learning.model import Costmap, Model
@@ -94,6 +94,8 @@ class Server:
             return False
         if self.model is None or self.model.recipe != self._offered.recipe:
             self._whole = None
+        else:
+            self._offered = _sharing_factor(self._offered, self.model)
         self.model, self._offered, self.refusal = self._offered, None, None
         return True
 
@@ -117,7 +119,8 @@ class Server:
             return None
         if changed is None:
             return _scrolled(old, corner, extent)
-        reach = math.ceil(max(feature_reach(self.ground.layers), LEAST_REACH) / extent.resolution)
+        inflation = model.recipe.inflation.inflation_radius
+        reach = math.ceil(max(model.reach, inflation, LEAST_REACH) / extent.resolution)
         affected, read = _grown(changed, reach, extent), _grown(changed, 2 * reach, extent)
         if math.prod(extent.crop(read).shape) > PATCH_SHARE * math.prod(extent.shape):
             return None
@@ -129,6 +132,14 @@ class Server:
             if whole is not None and part is not None:
                 whole[affected] = part[relative(affected, read)]
         return priced
+
+
+def _sharing_factor(new: Model, old: Model) -> Model:
+    """An online step keeps the nonlinear factor, and features remember the effect of that very object."""
+    if new.factor is None or old.factor is None:
+        return new
+    shared = replace(new, factor=old.factor)
+    return shared if model_to_json(shared) == model_to_json(new) else new
 
 
 def _grown(block: Window, cells: int, extent: Geometry) -> Window:

@@ -171,9 +171,6 @@ def test_undoing_what_a_refit_is_using_cancels_it(taught):
     operator, release = with_held_refit(history)
     assert operator.ask(history.undo)[1].endswith("cancelled the refit")
     release.set()
-    for thread in threading.enumerate():
-        if thread.name == "refit":
-            thread.join()
     operator.learner.close()
     assert text(history) == text(taught(A))
 
@@ -188,3 +185,9 @@ def test_past_the_queues_limit_each_demonstration_still_gets_a_verdict(taught, m
     operator.learner.close()
     assert [verdict.outcome == "rejected" for verdict in operator.verdicts] == [False] * 3 + [True] * 3
     assert "the limit is 3" in operator.verdicts[-1].reason
+
+
+def test_a_refit_that_would_take_too_much_memory_is_refused(taught, monkeypatch):
+    monkeypatch.setattr("mmp_planner_ros.nodes.history.MAX_REFIT_BYTES", 1000)
+    with pytest.raises(MmpError, match="to refit on"):
+        taught(A, B, "refit")

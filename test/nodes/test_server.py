@@ -3,11 +3,13 @@ import pytest
 
 from mmp_planner_ros.demonstrations.demonstration import Demonstration
 from mmp_planner_ros.errors import MissingLayerError
+from mmp_planner_ros.files.model_file import model_from_json, model_to_json
 from mmp_planner_ros.generated.planted import planted_world
 from mmp_planner_ros.generated.world import smooth_noise
 from mmp_planner_ros.grids import Grid
 from mmp_planner_ros.grids.ground import Ground
 from mmp_planner_ros.grids.transforms import Transforms
+from mmp_planner_ros.learning.online import step
 from mmp_planner_ros.learning.training import train
 from mmp_planner_ros.nodes.server import Server
 
@@ -79,3 +81,16 @@ def test_it_recovers_when_a_lost_layer_returns():
     server.ground.add("features", GROUND, 3.0)
     assert server.refresh()
     np.testing.assert_array_equal(server.costmap.cost, MODEL.costmap(GROUND).cost)
+
+
+def test_after_an_online_step_the_nonlinear_factor_is_not_worked_out_again():
+    lessons = WORLD.demonstrations(5, distance=12)
+    first, other = train(lessons[:4], "learch"), train(lessons[1:], "learch")
+    server = serving(first)
+    server.ground.add("features", WORLD.grid, 1.0)
+    server.refresh()
+    for model, kept in (step(first, lessons[4]).model, True), (other, False):
+        server.offer(model_from_json(model_to_json(model)))
+        assert server.refresh()
+        assert (server.model.factor is first.factor) == kept
+        np.testing.assert_array_equal(server.costmap.cost, model.costmap(WORLD.grid).cost)

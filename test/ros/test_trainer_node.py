@@ -160,3 +160,12 @@ def test_both_nodes_follow_a_lifecycle_manager(session):
     session.teach(ROUTES[1])
     session.costmap(2)
     assert all(change("shutdown"))
+
+
+def test_ctrl_c_during_a_refit_ends_it_cleanly(session):
+    trainer = started(session)
+    for route in ROUTES:
+        session.send(route)
+    session.model(len(ROUTES))
+    assert session.call("trainer/refit").success
+    assert trainer.stop() == 0

@@ -1,0 +1,95 @@
+"""docs/indoor.md and docs/outdoor.md followed line by line, and the nodes under Nav2's lifecycle manager."""
+
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+import std_srvs.srv
+import yaml
+from ament_index_python import get_package_prefix
+from stack import Stack
+from worlds import LESSONS, garden
+
+from mmp_planner_ros import srv
+from mmp_planner_ros.demo.recording import rolling_drive, tour, write_bag
+from mmp_planner_ros.demo.session import values
+from mmp_planner_ros.generated.world import World, smooth_noise
+from mmp_planner_ros.grids import Geometry, Grid
+
+DOCS = Path(__file__).resolve().parents[2] / "docs"
+
+
+def indoor_robot(stack):
+    occupancy, cost = np.zeros((60, 100)), np.ones((60, 100))
+    occupancy[24:36, 30:70], cost[17:43, 23:77] = 100, np.inf
+    world = World(Grid(Geometry(cost.shape, 0.2), {"occupancy": occupancy}), cost)
+    stack.show_ground(world.grid)
+    stack.fix("map", "odom")
+    return [event for event in rolling_drive(world.grid, tour(world, 110), (4, 4)) if event.topic == "/odom"]
+
+
+def outdoor_robot(stack):
+    height = smooth_noise(np.random.default_rng(0), (120, 160), 12) / 2
+    world = World(
+        Grid(Geometry(height.shape, 0.2), {"elevation": height}), 1 + 40 * np.hypot(*np.gradient(height))
+    )
+    drive = rolling_drive(world.grid, tour(world, 110), (50, 50))
+    return [e._replace(topic=e.topic.replace("/grid_map", "/elevation_mapping/elevation_map")) for e in drive]
+
+
+@pytest.mark.parametrize(("page", "robot"), [("indoor.md", indoor_robot), ("outdoor.md", outdoor_robot)])
+def test_a_guide_leads_to_a_deployed_model(page, robot, tmp_path, monkeypatch):
+    text = (DOCS / page).read_text().partition("## Or record now")[0].replace(" rviz:=true", "")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    Path("mmp.yaml").write_text(re.search(r"```yaml\n(.*?)```", text, re.DOTALL)[1])
+    with Stack(tmp_path, namespace="") as stack:
+        bag, launched = write_bag(tmp_path / "drive", robot(stack)), None
+        for line in re.findall(r"^ros2 .*", text, re.MULTILINE):
+            _, tool, *words = shlex.split(line)
+            if tool == "launch":
+                assert launched is None or launched.stop() == 0
+                stack.costmaps.clear()
+                launched = stack.run("launch", *shlex.split(line))
+                if "teach" in line:
+                    said(stack, launched, "are kept in")
+            elif tool == "param":
+                assert stack.set_parameter(*words[1:])
+            else:
+                _, name, kind, *request = words
+                kind = getattr(std_srvs.srv if "std_srvs" in kind else srv, kind.rpartition("/")[2])
+                assert stack.call(name, kind, **yaml.safe_load(request[0]) if request else {}).success, line
+            if "data: true" in line:
+                drive(stack, bag)
+            elif "refit" in line:
+                assert said(stack, launched, "the refit f[a-z]+") == "the refit finished", launched.output
+        drive(stack, bag)
+        assert stack.wait(lambda: stack.costmaps, "the deployed costmap")[0].model_steps >= 2
+        assert values(stack.status("costmap", values))["method"] != "online"
+        assert launched.stop() == 0
+
+
+def said(stack, program, pattern):
+    return stack.wait(lambda: re.search(pattern, program.output), pattern)[0]
+
+
+def drive(stack, bag):
+    player = stack.start("play", str(bag), "--rate", "30")
+    stack.wait(lambda: player.poll() == 0, "the drive's end")
+
+
+def test_nav2s_lifecycle_manager_brings_both_nodes_up(stack):
+    nodes = ["trainer", "costmap"]
+    for node in nodes:
+        stack.start(node, autostart=False)
+    manager = Path(
+        get_package_prefix("nav2_lifecycle_manager"), "lib/nav2_lifecycle_manager/lifecycle_manager"
+    )
+    settings = [f"node_names:={nodes}", "autostart:=true", "bond_timeout:=0.0"]
+    options = ["-r", f"__ns:={stack.namespace}", *(word for each in settings for word in ("-p", each))]
+    program = stack.run("manager", manager, "--ros-args", *options)
+    said(stack, program, "Managed nodes are active")
+    stack.show_ground(garden())
+    stack.costmap(stack.teach(LESSONS[0]).model_steps)
