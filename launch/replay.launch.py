@@ -2,7 +2,7 @@
 
 import tempfile
 
-from launch.actions import LogInfo, SetEnvironmentVariable
+from launch.actions import LogInfo, SetEnvironmentVariable, Shutdown
 from launch_ros.actions import Node
 
 from launch import Action, LaunchDescription
@@ -22,8 +22,13 @@ def processes(launch: Launch) -> list[Action]:
         Node(
             package=PACKAGE,
             executable="play",
+            namespace=launch.text("namespace"),
             arguments=[bag, "--rate", launch.text("rate")],
             output="screen",
+            # After a good bag the nodes stay, so that the result can be looked at and saved.
+            on_exit=lambda ended, _: (
+                Shutdown(reason="the bag cannot be played") if ended.returncode else None
+            ),
         ),
     ]
 

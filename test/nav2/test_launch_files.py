@@ -25,7 +25,7 @@ def robot(tmp_path):
 def model(tmp_path):
     """Saved under a name that YAML would misread."""
     path = tmp_path / "site #2: final.json"
-    save_model(train([Demonstration(route, garden(), "lane") for route in LESSONS]), path)
+    save_model(train([Demonstration(route, garden(), "lane") for route in LESSONS], "online"), path)
     return path
 
 
@@ -83,6 +83,14 @@ def test_replay_learns_from_a_bag_and_leaves_the_robots_store_alone(stack, tmp_p
     assert f"kept in {store}" in process.output
     assert any(store.iterdir())
     assert not (tmp_path / "mmp").exists()
+
+
+def test_replay_ends_by_itself_if_the_bag_cannot_be_played(stack, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    (tmp_path / "notes.mcap").write_text("no bag")
+    process = launch(stack, "replay", bag=tmp_path / "notes.mcap")
+    process.wait(PATIENCE)
+    assert f"play: {tmp_path}/notes.mcap" in process.output
 
 
 @pytest.mark.parametrize(

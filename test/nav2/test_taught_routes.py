@@ -8,12 +8,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 from mmp_planner_ros.srv import ModelFile
-from stack import GLOBAL_COSTMAP, KEEPOUT, LAYER, LAYER_PLUGIN, MMP, SMAC
+from stack import GLOBAL_COSTMAP, KEEPOUT, LAYER, LAYER_PLUGIN, MMP, SMAC, Stack
+from std_srvs.srv import Trigger
 from worlds import EAST, LESSONS, WEST, garden, takes_pavement
 
-from mmp_planner_ros.demonstrations.polyline import separation
+from mmp_planner_ros.demonstrations.polyline import resample, separation
 from mmp_planner_ros.files.paths import read_paths
 from mmp_planner_ros.files.scene import load_scene
+from mmp_planner_ros.grids import Geometry, Grid, Pose
 
 DATA = Path(os.environ.get("MMP_DATA", Path(__file__).resolve().parents[3] / "shared" / "data"))
 
@@ -67,16 +69,38 @@ def test_nav2_plans_what_was_just_taught(stack, name, topic):
     assert np.nanmean(with_layer) < np.nanmean(without)
 
 
-def test_stock_nav2_takes_the_pavement_through_keepout_filter(stack):
-    stack.fix("map", "base_link", *WEST)
-    stack.show_ground(garden())
+def test_taught_to_keep_right_it_keeps_right_both_ways(stack):
+    # A corridor 3 m wide and 40 m long, whose middle is y = 0. It is taught in its western half only.
+    walls = np.pad(np.zeros((30, 400)), 3, constant_values=100)
+    stack.fix("map", "base_link")
+    stack.show_ground(Grid(Geometry(walls.shape, 0.1, Pose(-0.3, -1.8)), {"occupancy": walls}))
     stack.start("trainer")
     stack.start("costmap")
-    keepout = dict(KEEPOUT["learned_filter"])
-    keepout["filter_info_topic"] = stack.namespace + keepout["filter_info_topic"]
-    stack.start_planner({"GridBased": SMAC}, **{**KEEPOUT, "learned_filter": keepout})
-    walls = stack.settled_costs() >= 253
-    assert not takes_pavement(stack.plan(WEST, EAST).points)
-    stack.teach_all(LESSONS)
-    stack.wait(lambda: takes_pavement(stack.plan(WEST, EAST).points), "Nav2 to follow")
-    assert np.array_equal(stack.settled_costs() >= 253, walls)
+    stack.start_planner({"GridBased": MMP})
+    rng, lessons = np.random.default_rng(0), []
+    for heading in [1, -1] * 6:
+        x = (rng.uniform(1, 7) + np.array([0, 1.5, 10.5, 12]))[::heading]
+        y = np.array([0, -0.7, -0.7, 0]) * heading + rng.normal(0, 0.05, 4)
+        lessons.append(resample(np.column_stack([x, y]), 0.1))
+    before = stack.teach_all(lessons)
+    assert stack.call("trainer/refit", Trigger).success
+    stack.wait(lambda: stack.costmaps[-1] != before, "the refit")
+    stack.spin(1)
+
+    east, west = (np.median(stack.plan((a, 0), (b, 0)).points[:, 1]) for a, b in [(24, 38), (38, 24)])
+    print(f"right of the middle: {-east:.2f} m going east, {west:.2f} m going west; 0.70 m was taught")
+    assert [-east, west] == pytest.approx([0.7, 0.7], abs=0.3)
+
+
+def test_stock_nav2_takes_the_pavement_through_keepout_filter(tmp_path):
+    with Stack(tmp_path, namespace="") as stack:
+        stack.fix("map", "base_link", *WEST)
+        stack.show_ground(garden())
+        stack.start("trainer")
+        stack.start("costmap")
+        stack.start_planner({"GridBased": SMAC}, **KEEPOUT)
+        walls = stack.settled_costs() >= 253
+        assert not takes_pavement(stack.plan(WEST, EAST).points)
+        stack.teach_all(LESSONS)
+        stack.wait(lambda: takes_pavement(stack.plan(WEST, EAST).points), "a plan on the pavement")
+        assert np.array_equal(stack.settled_costs() >= 253, walls)
