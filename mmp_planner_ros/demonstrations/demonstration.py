@@ -55,7 +55,7 @@ class Demonstration:
 
 def leeway(points: FloatArray) -> float:
     """How far outside a route's bounding box its rivals are sought, in metres."""
-    return float(np.clip(0.25 * np.linalg.norm(np.ptp(points, axis=0)), 3.0, 15.0))
+    return float(np.clip(0.2 * np.linalg.norm(np.ptp(points, axis=0)), 3.0, 15.0))
 
 
 def context(points: FloatArray, layers: Iterable[str]) -> float:

@@ -7,14 +7,17 @@ from ..grids import OCCUPANCY, Grid
 from .filters import distance_to
 
 OCCUPIED = 65  # map_server's usual threshold, for maps that hold probabilities
-RANGES = (1.0, 3.0)  # metres
-NAMES = (*(f"wall_within@{reach}m" for reach in RANGES), "occupancy")
+NAMES = ("wall_within@1.5m", "wall_within@3.0m", "occupancy")
 NEAR_WALL = NAMES[1]
 
 
 def derive(grid: Grid) -> list[FloatArray]:
-    """Nearness to a wall, from 1 at the wall to 0 at each range; then occupancy, 0..1."""
+    """Nearness to a wall at two ranges, and occupancy; all from 0 to 1.
+
+    Neither rises steeply in the last half metre. That is inflation's to price, and a weight on it would make
+    every doorway dear for a teacher who merely keeps to the middle of corridors.
+    """
     occupancy = grid.layers[OCCUPANCY]
     distance = distance_to(occupancy >= OCCUPIED, grid.geometry.resolution)
-    nearness = [np.maximum(1 - distance / reach, 0) for reach in RANGES]
-    return [*(near * near * near for near in nearness), np.fmin(np.fmax(occupancy, 0), 100) / 100]
+    close, near = np.clip(1.5 - distance, 0, 1), np.maximum(1 - distance / 3, 0)
+    return [close, near * near * near, np.fmin(np.fmax(occupancy, 0), 100) / 100]

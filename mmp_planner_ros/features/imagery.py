@@ -14,6 +14,7 @@ from .filters import blur
 
 SCALES = (0.4, 1.2, 3.5)  # metres
 SURROUNDINGS = 6.0  # metres: brightness is relative to the mean this far round
+DARK = 8  # added to each channel, so that the noise in black has no colour
 TONES = ("brightness", "greenness", "warmth")
 CUES = (*TONES, "texture", "mottling", "vegetation", "greyness")
 NAMES = (
@@ -28,7 +29,7 @@ def derive(grid: Grid) -> Iterator[FloatArray]:
     def over(layer: FloatArray, metres: float) -> FloatArray:
         return blur(layer, metres / grid.geometry.resolution)
 
-    red, green, blue = (np.log(over(np.clip(grid.layers[name], 0, 65535), 0.15) + 16) for name in COLOUR)
+    red, green, blue = (np.log(over(np.clip(grid.layers[name], 0, 65535), 0.15) + DARK) for name in COLOUR)
     light, greenness, warmth = (red + green + blue) / 3, green - (red + blue) / 2, red - blue
     cues = (
         light - over(light, SURROUNDINGS),

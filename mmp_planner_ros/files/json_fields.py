@@ -17,14 +17,16 @@ def as_lists(array: np.ndarray) -> Any:
     return np.where(np.isnan(array), None, array).tolist() if np.isnan(array).any() else array.tolist()  # type: ignore[call-overload]
 
 
-def numbers(entry: Any, key: str, *shape: int, dtype: DTypeLike = float, gaps: bool = False) -> FloatArray:
+def numbers(
+    entry: Any, key: str, *shape: int, dtype: DTypeLike = float, gaps: bool = False, largest: float = 1e18
+) -> FloatArray:
     """`entry[key]` as finite numbers of that shape, where −1 is any length. With `gaps`, null is NaN."""
     try:
         array = np.array(entry[key], dtype=float).reshape(shape)
     except (TypeError, ValueError) as error:
         raise ValueError(f'"{key}" does not hold the numbers that it should') from error
-    if not ((np.abs(array) < 1e37) | (gaps & np.isnan(array))).all():
-        raise ValueError(f'"{key}" holds a number that is not finite')
+    if not ((np.abs(array) <= largest) | (gaps & np.isnan(array))).all():
+        raise ValueError(f'"{key}" holds a number that is not finite, or absurdly large')
     return array.astype(dtype)
 
 

@@ -80,7 +80,7 @@ def _model(document: dict[str, Any]) -> Model:
         Scaling(
             int(indices(scaling, "count", 2**53)),
             numbers(scaling, "mean", size),
-            numbers(scaling, "covariance", size, size),
+            numbers(scaling, "covariance", size, size, largest=1e37),
             numbers(scaling, "low", size),
             numbers(scaling, "high", size),
         ),

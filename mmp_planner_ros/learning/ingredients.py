@@ -80,7 +80,7 @@ def _trees(model: Model, examples: Examples, priors: Priors | None) -> list[Mode
 
 def _side_of_walls(model: Model, examples: Examples, priors: Priors | None) -> list[Model]:
     term = KeepRight(np.array([model.recipe.names.index(NEAR_WALL)]), np.ones(1), width=0.3)
-    return _at_strengths(model, term, *_either_way(0.1, 0.2, 0.4, 0.8))
+    return _at_strengths(model, term, *_either_way(0.1, 0.2, 0.35, 0.7, 1.3))
 
 
 def _side_of_lanes(model: Model, examples: Examples, priors: Priors | None) -> list[Model]:

@@ -12,7 +12,7 @@ from .example import Example
 
 MARGIN = 0.07  # a rival far from the teacher's route gets this share off its cost
 CORRIDOR = 0.3  # metres of wobble that are forgiven
-DOUBT = 0.5  # at this slack a route has half its say
+DOUBT = 0.7  # at this slack a route has half its say
 
 
 @dataclass(frozen=True, eq=False)

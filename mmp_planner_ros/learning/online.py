@@ -24,6 +24,7 @@ SEED = 1.0  # the weights that a feature's grow from add up to this
 WARINESS = 0.2  # the share of the first step that makes ground unlike the teacher's dear, rival or no rival
 WARY_FOR = 20  # steps in which that share halves, as evidence takes its place
 GENTLE = 0.15  # a subgradient smaller than this takes less than a full step
+OVERSHOOT = 2.0  # a step is at most this many times the one that would just close the slack
 HEAVIEST = 100.0  # the most that one feature adds over its range
 
 
@@ -82,17 +83,13 @@ def learn(model: Model, example: Example, age: int) -> tuple[Model, float]:
     """The model after one subgradient step, its number `age` from 0, and the slack before it."""
     costmap = model.price(example.features)
     result = contest(example, costmap.cost, costmap.drift)
-    if result.slack == 0:
-        return model, 0.0
+    if result.slack == 0 or not model.scaling.varies.any():
+        return model, result.slack
+    age = min(age, SETTLED)
     teacher, rival = counts(model, example, result)
-    level, age = model.linear_levels()[1], min(age, SETTLED)
-    average = _rising_and_falling(model.scaling, model.scaling.mean[:, None])[..., 0] / level
     wariness = WARINESS / (1 + age / WARY_FOR)
-    gradient = teacher - (1 - wariness) * rival - wariness * average
-    # Dividing by the largest component bounds the step, and leaves no rate to tune.
-    size = max(np.abs(gradient).max(), GENTLE / level)
-    rate = STRIDE * result.influence / np.sqrt(age + 1)
-    return _descend(model, rate * gradient / size), result.slack
+    gradient = teacher - (1 - wariness) * rival - wariness * _average_counts(model)
+    return _descend(model, _rate(model, gradient, result, age) * gradient), result.slack
 
 
 def counts(model: Model, example: Example, result: Contest) -> tuple[FloatArray, FloatArray]:
@@ -109,21 +106,33 @@ def counts(model: Model, example: Example, result: Contest) -> tuple[FloatArray,
     return of(result.teacher.cells, result.teacher_pays), of(result.rival.cells, result.rival_pays)
 
 
+def _average_counts(model: Model) -> FloatArray:
+    return _rising_and_falling(model.scaling, model.scaling.mean[:, None])[..., 0] / model.linear_levels()[1]
+
+
+def _rate(model: Model, gradient: FloatArray, result: Contest, age: int) -> float:
+    """No log weight moves by more than a shrinking stride, nor much further than would close the slack."""
+    largest = max(np.abs(gradient).max(), GENTLE / model.linear_levels()[1])
+    closing = result.slack / max(np.sum(_paired_weights(model) * gradient**2), 1e-12)
+    return float(min(STRIDE * result.influence / (largest * np.sqrt(age + 1)), OVERSHOOT * closing))
+
+
 def _rising_and_falling(scaling: Scaling, values: FloatArray) -> FloatArray:
     """Each of `values[feature, n]` as two: one that rises from 0 to 1 over its range, and one that falls."""
     rising = np.clip((values - scaling.low[:, None]) / scaling.span[:, None], 0, 1)
     return np.array([rising, 1 - rising]) * scaling.varies[:, None]
 
 
-def _descend(model: Model, gradient: FloatArray) -> Model:
-    """Step on the logs of the rising and the falling weights, which keeps both positive.
-
-    A model stores only their difference. Their product is a constant, so that determines both.
-    """
-    scaling = model.scaling
-    half = model.weights * scaling.span / 2
+def _paired_weights(model: Model) -> FloatArray:
+    """The rising and the falling weights. A model stores their difference, and their product is fixed."""
+    half = model.weights * model.scaling.span / 2
     middle = np.hypot(half, SEED / len(half))
-    before = np.array([middle + half, middle - half])
+    return np.array([middle + half, middle - half])
+
+
+def _descend(model: Model, gradient: FloatArray) -> Model:
+    """Step on the logs of the paired weights, which keeps them positive."""
+    scaling, before = model.scaling, _paired_weights(model)
     after = np.minimum(before * np.exp(-gradient), np.maximum(before, HEAVIEST))
     rising, falling = (after - before) / scaling.span
     bias = model.bias + falling @ scaling.high - rising @ scaling.low
