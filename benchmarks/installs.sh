@@ -52,8 +52,8 @@ by_colcon() {
   . install/local_setup.bash
   PATH=$PWD/install/mmp_planner_ros/lib/mmp_planner_ros:$PATH
   train_and_plan
-  python -m mmp_planner_ros.demo scene/scene.yaml
-  colcon test
+  "$clone/scripts/offline" python -m mmp_planner_ros.demo scene/scene.yaml
+  "$clone/scripts/offline" colcon test
   colcon test-result --verbose
 }
 

@@ -64,8 +64,8 @@ def install_libraries() -> None:
     pip("tomli")
     requirements = ask(LIST_REQUIREMENTS, ROOT / "pyproject.toml").splitlines()
     requirements += ["colcon-ros", "colcon-bash", "colcon-test-result", "pybind11", "setuptools", "cmake<4"]
-    if SOURCED:  # its messages were compiled against the NumPy that it came with
-        pip(*requirements, "numpy==" + ask("import numpy; print(numpy.__version__)"))
+    if SOURCED:  # its messages were compiled against the major version of NumPy that it came with
+        pip(*requirements, ask("import numpy; print(f'numpy=={numpy.__version__[0]}.*')"))
     elif HAS_WHEELS:
         pip(*requirements, "--requirement", WHEELS)
         mend_include_paths()
