@@ -22,6 +22,7 @@ from ..learning.model import Costmap
 from .session import Session, values
 
 SEED = 1
+REFIT_PATIENCE = 3600.0  # seconds
 HELD_OUT = 4  # with no test.csv, one route in this many is kept back
 
 
@@ -84,7 +85,9 @@ def _refitted(session: Session) -> Any:
     model, online = session.models[-1], session.costmaps[-1]
     if not (answer := session.call("trainer/refit")).success:
         raise MmpError(f"the refit was refused: {answer.message}")
-    status = session.status("trainer", lambda now: values(now)["refit"].startswith(("finished", "failed")))
+    status = session.status(
+        "trainer", lambda now: values(now)["refit"].startswith(("finished", "failed")), REFIT_PATIENCE
+    )
     if values(status)["refit"].startswith("failed"):
         raise MmpError(status.message)
     if session.models[-1].data != model.data:  # or else there is nothing new to serve

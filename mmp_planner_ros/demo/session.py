@@ -161,11 +161,15 @@ class Session(ExitStack):
         finally:
             self.node.destroy_client(client)
 
-    def status(self, node: str, wanted: Callable[[Any], object] = bool) -> Any:
+    def status(self, node: str, wanted: Callable[[Any], object] = bool, patience: float = PATIENCE) -> Any:
         """The next of a node's diagnostics that is `wanted`."""
         name = f"{self.namespace}/{node}".lstrip("/")
         self._statuses.pop(name, None)
-        self.wait(lambda: name in self._statuses and wanted(self._statuses[name]), f"diagnostics of {node}")
+        self.wait(
+            lambda: name in self._statuses and wanted(self._statuses[name]),
+            f"diagnostics of {node}",
+            patience,
+        )
         return self._statuses[name]
 
     def show(self, grid: Grid) -> None:

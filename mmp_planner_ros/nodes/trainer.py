@@ -68,7 +68,8 @@ class Trainer(ManagedNode):
         self._offer_services()
 
     def start(self) -> None:
-        self._intake = intake = Intake(self.setting("teach"), self.setting("base_frame") or None)
+        teaching = self.setting("teach") and not self._paused
+        self._intake = intake = Intake(teaching, self.setting("base_frame") or None)
         self.active.callback(lambda: self._submit(intake.flush()))
         self.active.callback(self.inlets.drain)
         self.take_grids(
