@@ -45,6 +45,8 @@ def contest(example: Example, cost: FloatArray, drift: FloatArray | None = None)
     discounted = example.loss * np.float32(-MARGIN)
     discounted += 1
     discounted *= cost
+    if example.extra_loss is not None:  # in a poor region the teacher must win even at about half the price
+        discounted /= np.sqrt(np.maximum(example.loss, 1))
     rival = trace(plan(discounted, example.start, example.goal, drift=drift).points, cost.shape)
     teacher = _steadied(example, cost, drift)
     return Contest(teacher, rival, paid(teacher, cost, drift), paid(rival, discounted, drift))

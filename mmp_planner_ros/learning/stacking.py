@@ -48,9 +48,8 @@ class Validation:
         return self._judged([model] * len(self._held_out))
 
     def variants(self, ingredient: Ingredient, start: Trial, priors: Priors | None) -> list[Trial]:
-        fitted = self._each(
-            lambda fold: ingredient.fit(*fold, priors), list(zip(start.models, self._training))
-        )
+        folds = list(zip(start.models, self._training))
+        fitted = self._each(lambda fold: ingredient.fit(fold[0], fold[1], priors), folds)
         return [self._judged(models) for models in zip(*fitted)]
 
     def _judged(self, models: Sequence[Model]) -> Trial:

@@ -119,7 +119,9 @@ def _shared_grounds(demonstrations: list[Demonstration]) -> dict[Grid, Grid]:
         crops.setdefault(demonstration.grid, []).append(demonstration.cropped().grid.geometry)
     grounds = {}
     for grid, parts in crops.items():
-        ends = np.concatenate([part.to_metres([(0, 0), np.subtract(part.shape, 1)]) for part in parts])
+        ends = np.concatenate(
+            [part.to_metres(np.outer([0, 1], np.subtract(part.shape, 1))) for part in parts]
+        )
         ground = grid.crop(grid.geometry.window(ends))
         if math.prod(ground.geometry.shape) <= sum(math.prod(part.shape) for part in parts):
             grounds[grid] = ground
