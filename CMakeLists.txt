@@ -21,6 +21,13 @@ file(GLOB interfaces CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" msg/*.ms
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES nav_msgs std_msgs)
 ament_export_dependencies(rosidl_default_runtime)
 
+# CMake refuses to export NumPy's headers from a virtual environment that lies in the source tree.
+get_target_property(headers ${PROJECT_NAME}__rosidl_generator_py INTERFACE_INCLUDE_DIRECTORIES)
+if(headers)
+  set_property(TARGET ${PROJECT_NAME}__rosidl_generator_py
+               PROPERTY INTERFACE_INCLUDE_DIRECTORIES "$<BUILD_INTERFACE:${headers}>")
+endif()
+
 # The search, shared by Python and the plugins. No -ffast-math: infinity means blocked.
 file(GLOB core_sources CONFIGURE_DEPENDS src/core/*.cpp)
 add_library(mmp_core STATIC ${core_sources})
