@@ -41,6 +41,6 @@ class Inflation:
         cost[near] = np.where(
             beyond <= 1e-6, INSCRIBED, 252 * np.exp(-self.cost_scaling_factor * np.abs(beyond))
         )
-        cost[np.isnan(occupancy) & (cost < INSCRIBED)] = UNKNOWN
+        cost[~(occupancy >= 0) & (cost < INSCRIBED)] = UNKNOWN
         cost[lethal] = LETHAL
         return cost

@@ -1,4 +1,4 @@
-"""A model that a release wrote must price the ground the same for ever: its features are part of the format."""
+"""A released model must price the ground the same for ever: its features are part of the format."""
 
 from pathlib import Path
 
