@@ -96,6 +96,7 @@ class Session(ExitStack):
         self._executor.add_node(self.node)
         self._processes: list[Process] = []
         self._publishers: dict[str, Any] = {}
+        self._clients: dict[str, Any] = {}
         self._statuses: dict[str, Any] = {}
         self.reports = self.listen(Report, "mmp/report", QUEUED, keep=sys.maxsize)
         self.models = self.listen(String, "mmp/model")
@@ -153,13 +154,12 @@ class Session(ExitStack):
         publisher.publish(message)
 
     def call(self, service: str, kind: Any = Trigger, **request: object) -> Any:
-        client = self.node.create_client(kind, service)
-        try:
-            self.wait(client.service_is_ready, f"the service {service}")
-            future = client.call_async(kind.Request(**request))
-            return self.wait(future.result, f"an answer from {service}", 10 * PATIENCE)
-        finally:
-            self.node.destroy_client(client)
+        if service not in self._clients:
+            self._clients[service] = self.node.create_client(kind, service)
+            self.spin(0.1)  # an answer is dropped if the server has not yet discovered who asks
+        self.wait(self._clients[service].service_is_ready, f"the service {service}")
+        future = self._clients[service].call_async(kind.Request(**request))
+        return self.wait(future.result, f"an answer from {service}")
 
     def status(self, node: str, wanted: Callable[[Any], object] = bool, patience: float = PATIENCE) -> Any:
         """The next of a node's diagnostics that is `wanted`."""
