@@ -1,4 +1,7 @@
-"""The experiments of both papers, on generated data: `python benchmarks/papers.py [--figures FOLDER]`."""
+"""The experiments of both papers, on generated data: `python benchmarks/papers.py [--figures FOLDER]`.
+
+It needs `pip install scikit-learn clarabel`.
+"""
 
 from __future__ import annotations
 

@@ -14,7 +14,7 @@ from mmp_planner_ros.files.scene import load_scene
 from mmp_planner_ros.generated.planted import planted_world
 from mmp_planner_ros.learning.training import DEFAULT_METHOD, METHODS, train
 
-WORLDS = 4
+WORLDS = 3
 
 
 def planted(method: str, any_angle: bool) -> str:
@@ -38,7 +38,7 @@ def real(method: str, kind: str) -> str:
         model = train(load_scene(path).demonstrations(), method)
         scores = evaluate(model, load_scene(path, path.parent / "test.csv").demonstrations()).routes
         errors.append(np.mean([score.errors.learned for score in scores]))
-    return f"{np.mean(errors):.3g} m"
+    return f"{np.mean(errors):#.3g} m"
 
 
 def rows(methods: list[str]) -> Iterator[list[str]]:

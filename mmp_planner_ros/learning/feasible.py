@@ -14,6 +14,8 @@ from scipy.optimize import lsq_linear, nnls
 from ..arrays import FloatArray
 from ..errors import MmpError
 
+NONE_FEASIBLE = "no linear cost meets all the constraints and is positive everywhere"
+
 
 @dataclass(frozen=True, eq=False)
 class Halfspaces:
@@ -64,7 +66,7 @@ class Feasible:
         """The allowed weights nearest to `point`."""
         weights = self.nearest(point, Halfspaces.everywhere(len(point)))
         if weights is None:
-            raise MmpError("no linear cost meets all the constraints and is positive everywhere")
+            raise MmpError(NONE_FEASIBLE)
         return weights
 
     def nearest(self, point: FloatArray, within: Halfspaces) -> FloatArray | None:

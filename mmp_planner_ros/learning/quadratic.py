@@ -11,8 +11,10 @@ from scipy import sparse
 from ..arrays import FloatArray
 from ..errors import MmpError
 from ..limits import MAX_QP_MOVES
-from .feasible import Halfspaces
+from .feasible import NONE_FEASIBLE, Halfspaces
 from .objective import Objective
+
+SCALINGS = ((1e3, False), (1e3, True), (1.0, False))  # of the objective, and whether Clarabel rescales too
 
 
 def require_solvable(moves: Iterable[int]) -> None:
@@ -78,13 +80,15 @@ def _run_clarabel(
         import clarabel
     except ImportError as error:
         raise MmpError('the quadratic program needs Clarabel: pip install "mmp_planner_ros[qp]"') from error
-    settings = clarabel.DefaultSettings()
-    settings.verbose = False
     cones = [clarabel.ZeroConeT(equalities), clarabel.NonnegativeConeT(len(limits) - equalities)]
-    quadratic = sparse.csc_matrix(sparse.diags(curvature))
-    solution = clarabel.DefaultSolver(
-        quadratic, slope, sparse.csc_matrix(matrix), limits, cones, settings
-    ).solve()
-    if str(solution.status) not in ("Solved", "AlmostSolved"):
-        raise MmpError(f"the quadratic program was not solved: Clarabel reports {solution.status}")
-    return np.array(solution.x)
+    # The optimum is degenerate, and the solver may stall short of it under any one scaling.
+    for scale, equilibrate in SCALINGS:
+        settings = clarabel.DefaultSettings()
+        settings.verbose, settings.equilibrate_enable = False, equilibrate
+        quadratic, rows = sparse.csc_matrix(sparse.diags(scale * curvature)), sparse.csc_matrix(matrix)
+        solution = clarabel.DefaultSolver(quadratic, scale * slope, rows, limits, cones, settings).solve()
+        if str(solution.status) in ("Solved", "AlmostSolved"):
+            return np.array(solution.x)
+        if "Infeasible" in str(solution.status):
+            raise MmpError(NONE_FEASIBLE)
+    raise MmpError(f"the quadratic program was not solved ({solution.status}); try more regularisation")

@@ -87,6 +87,11 @@ def test_a_dozen_routes_on_40_by_50_cells_are_within_the_limit_and_a_large_scene
         train(large.demonstrations(12), "qp")
 
 
+def test_constraints_that_nothing_meets_are_an_error():
+    with pytest.raises(MmpError, match="no linear cost meets"):
+        solve(Objective([mdp_problem(0)]), Halfspaces(np.outer([1, -1], np.ones(6)), np.ones(2)))
+
+
 def test_a_missing_solver_says_how_to_get_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "clarabel", None)
     with pytest.raises(MmpError, match=r"mmp_planner_ros\[qp\]"):
