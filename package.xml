@@ -44,6 +44,7 @@
   <!-- The launch files -->
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
+  <exec_depend>ros2launch</exec_depend>
   <exec_depend>rviz2</exec_depend>
 
   <!-- The library -->
@@ -59,6 +60,13 @@
 
   <test_depend>ament_cmake_pytest</test_depend>
   <test_depend>lifecycle_msgs</test_depend>
+  <test_depend>nav2_controller</test_depend>
+  <test_depend>nav2_lifecycle_manager</test_depend>
+  <test_depend>nav2_navfn_planner</test_depend>
+  <test_depend>nav2_planner</test_depend>
+  <test_depend>nav2_regulated_pure_pursuit_controller</test_depend>
+  <test_depend>nav2_smac_planner</test_depend>
+  <test_depend>nav2_theta_star_planner</test_depend>
   <test_depend>python3-hypothesis</test_depend>
 
   <member_of_group>rosidl_interface_packages</member_of_group>

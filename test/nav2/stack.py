@@ -26,7 +26,7 @@ from rclpy.duration import Duration
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
-from mmp_planner_ros.demo.session import PATIENCE, Process, Session
+from mmp_planner_ros.demo.session import PATIENCE, Process, Session, values
 from mmp_planner_ros.grids.grid import Grid
 from mmp_planner_ros.nodes.managed import LATCHED
 
@@ -152,7 +152,7 @@ class Stack(Session):
     def __init__(self, folder, **options):
         super().__init__(folder, **options)
         os.environ.update(ROS_HOME=str(folder), PYTHONUNBUFFERED="1")
-        self._static, self._clients = {}, {}
+        self._static, self._clients, self._shown = {}, {}, set()
         self._planner = ActionClient(self.node, ComputePathToPose, "compute_path_to_pose")
         self.callback(self._planner.destroy)
 
@@ -267,6 +267,7 @@ class Stack(Session):
     def show_ground(self, grid):
         """Occupancy goes on `map`, all free if the grid has none, and the other layers on `features`."""
         geometry, layers = grid.geometry, dict(grid.layers)
+        self._shown = set(layers)
         occupancy = layers.pop("occupancy", np.zeros(geometry.shape))
         self.latch("map", occupancy_grid(occupancy, geometry.resolution, geometry.origin))
         if layers:
@@ -274,6 +275,8 @@ class Stack(Session):
 
     def teach_all(self, routes):
         """Demonstrate each route, and wait for the costmap that has learned them all."""
-        self.wait(lambda: self.costmaps, "the nodes to see the ground")
+        self.status(
+            "trainer", lambda status: self._shown <= set(values(status).get("layers", "").split(", "))
+        )
         reports = [self.teach(route) for route in routes]
         return self.costmap(reports[-1].model_steps)
