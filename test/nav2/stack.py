@@ -152,7 +152,7 @@ class Stack(Session):
     def __init__(self, folder, **options):
         super().__init__(folder, **options)
         os.environ.update(ROS_HOME=str(folder), PYTHONUNBUFFERED="1")
-        self._static, self._clients, self._shown = {}, {}, set()
+        self._static, self._shown = {}, set()
         self._planner = ActionClient(self.node, ComputePathToPose, "compute_path_to_pose")
         self.callback(self._planner.destroy)
 
@@ -186,13 +186,6 @@ class Stack(Session):
         for name in transitions:
             transition = Transition(id=getattr(Transition, f"TRANSITION_{name.upper()}"))
             assert self.call(f"{node}/change_state", ChangeState, transition=transition).success, name
-
-    def call(self, service, kind, **request):
-        """Keeps each client, since these tests poll."""
-        if service not in self._clients:
-            self._clients[service] = self.node.create_client(kind, service)
-        self.wait(self._clients[service].service_is_ready, service)
-        return self.result(self._clients[service].call_async(kind.Request(**request)))
 
     def result(self, future):
         return self.wait(future.result, "an answer")
