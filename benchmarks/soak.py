@@ -2,6 +2,7 @@
 
 kills  The trainer is killed at random moments of teaching, and must come back with all that it reported.
 soak   Grids at 10 Hz, demonstrations, malformed messages and restarts: memory must stay flat.
+       The malformed models come from a volatile publisher, so warnings of incompatible QoS are expected.
 
 Fast DDS leaves a killed process's files in /dev/shm, and `fastdds shm clean` removes them.
 """
