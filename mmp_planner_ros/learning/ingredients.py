@@ -17,11 +17,10 @@ from .example import Example
 from .factor import Term
 from .familiarity import Familiarity
 from .learch import boost, fit_linear, fit_trees
-from .margin import contest
 from .model import Model
 from .places import Places, find_sites
-from .pricing import with_costs
 from .scaling import sample_cells
+from .screening import rough_slacks
 
 if TYPE_CHECKING:
     from .priors import Priors
@@ -63,9 +62,8 @@ def _room(model: Model, examples: Examples, priors: Priors | None) -> list[Model
 
 
 def _familiarity(model: Model, examples: Examples, priors: Priors | None) -> list[Model]:
-    """Fitted twice: routes that the first fit explains far worse than most have no say in the second."""
-    term = Familiarity.fit(examples, np.ones(len(examples)), trees=10)
-    slack = np.array([contest(*priced).slack for priced in with_costs(model.with_term(term), examples)])
+    """Routes that a first fit explains worse than most have less say."""
+    slack = rough_slacks(model, examples)
     trust = 1 / (1 + (slack / max(TRUSTED * np.median(slack), 0.1)) ** 4)
     return _at_strengths(model, Familiarity.fit(examples, trust), 1)
 

@@ -15,6 +15,7 @@ from .learch import finished
 from .model import Model
 from .pricing import with_costs
 from .problem import Each, in_parallel
+from .screening import without_strays
 
 if TYPE_CHECKING:
     from .priors import Priors
@@ -76,6 +77,7 @@ def stages(
 ) -> Iterator[tuple[str, Model]]:
     """Each ingredient's name, and the model once it has been tried: the same object if it was not kept."""
     with in_parallel() as each:
+        examples = without_strays(given, examples)
         validation = Validation(examples, each)
         model = given
         best = first = validation.of(given)

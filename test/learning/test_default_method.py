@@ -2,13 +2,15 @@ import numpy as np
 import pytest
 from lessons import DETOUR, driven, garden, planned, regret, walled
 
-from mmp_planner_ros import Demonstration, Geometry, Grid, train
+from mmp_planner_ros import Demonstration, Geometry, Grid, Model, train
 from mmp_planner_ros.demonstrations.polyline import points_at, separation
 from mmp_planner_ros.files.model_file import model_from_json, model_to_json
 from mmp_planner_ros.generated.planted import planted_world
 from mmp_planner_ros.generated.world import World, smooth_noise
 from mmp_planner_ros.grids import Pose
 from mmp_planner_ros.learning.online import step
+from mmp_planner_ros.learning.screening import without_strays
+from mmp_planner_ros.learning.training import gather
 
 HALL = walled(100, 160, (10, 20, 20, 30), (80, 90, 120, 140))
 ROUND_THE_DESKS = np.array([[2.0, 5.0], [6.0, 7.0], [10.0, 7.0], [14.0, 5.0]])
@@ -119,3 +121,10 @@ def test_online_steps_go_on_from_a_nonlinear_model_even_with_a_new_layer(desks):
     outcome = step(desks, Demonstration(ROUND_THE_DESKS, richer))
     assert (outcome.verdict.outcome, outcome.model.steps) == ("used", desks.steps + 1)
     assert separation(planned(outcome.model, richer, ROUND_THE_DESKS), ROUND_THE_DESKS) < 0.5
+
+
+def test_a_stray_route_is_left_out_and_an_odd_one_driven_twice_is_not():
+    straight = driven(HALL, [[(2, y), (14, y)] for y in (3, 4, 5, 6, 7)], 1)
+    zigzag = driven(HALL, [[(4, 2), (5, 8), (7, 2), (9, 8), (11, 2)]], 2)
+    for odd, kept in ((zigzag[:1], 5), (zigzag, 7)):
+        assert len(without_strays(*gather(Model.untrained(), straight + odd))) == kept
