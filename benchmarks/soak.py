@@ -115,8 +115,9 @@ def soak(folder: Path, minutes: float, seed: int) -> bool:
 
 
 def resident_mb(process: Process) -> float:
+    """Without mapped files, which the kernel drops as it likes, and could so hide a leak."""
     lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith("VmRSS")) / 1024
+    return next(int(line.split()[1]) for line in lines if line.startswith("RssAnon")) / 1024
 
 
 def main() -> int:
