@@ -112,9 +112,9 @@ class GridProblem:
 
     def _tally(self, route: Trace) -> Response:
         effort = self._effort(route)
-        paid = effort * self._fixed.flat[route.cells]
+        paid = effort if self._uniform else effort * self._fixed.take(route.cells)
         counts = self._basis.total(self._example.features.at(route.cells), paid)
-        return Response(counts, float(effort @ self._loss.flat[route.cells]), route.cells)
+        return Response(counts, float(effort @ self._loss.take(route.cells)), route.cells)
 
     def _effort(self, route: Trace) -> FloatArray:
         """Each piece's length, made longer against the drift and shorter with it."""
