@@ -22,7 +22,8 @@ def pair(name: str, points: FloatArray, ground: Ground, stamp: float | None) -> 
         grid = ground.around(points, context(points, ground.layers), stamp)
         if grid and grid.geometry.contains(points_at(points, np.linspace(0, 1, 1000))).any():
             return Demonstration(points, grid, name)
-        where = '({:.1f}, {:.1f}) in "{}"'.format(*points.mean(axis=0), ground.frame)
+        x, y = points.mean(axis=0)
+        where = f'({x:.1f}, {y:.1f}) in "{ground.frame}"'
         return Verdict(
             name, "rejected", f"it is off the grid, with no overlap in space: it lies round {where}"
         )

@@ -64,7 +64,7 @@ def _room(model: Model, examples: Examples, priors: Priors | None) -> list[Model
 def _familiarity(model: Model, examples: Examples, priors: Priors | None) -> list[Model]:
     """Routes that a first fit explains worse than most have less say."""
     slack = rough_slacks(model, examples)
-    trust = 1 / (1 + (slack / max(TRUSTED * np.median(slack), 0.1)) ** 4)
+    trust = 1 / (1 + (slack / max(TRUSTED * float(np.median(slack)), 0.1)) ** 4)
     return _at_strengths(model, Familiarity.fit(examples, trust), 1)
 
 

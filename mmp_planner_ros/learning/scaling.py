@@ -49,7 +49,7 @@ class Scaling:
     @cached_property
     def varies(self) -> np.ndarray:
         """Whether each feature has changed by more than float32's rounding."""
-        return np.asarray(self.high - self.low > 1e-6 * np.maximum(np.abs(self.mean), 1e-24))
+        return np.asarray(self.high - self.low > np.maximum(1e-6 * np.abs(self.mean), 1e-12))
 
     def merged(self, other: Scaling) -> Scaling:
         count = self.count + other.count

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mmp_planner_ros import Grid, train
+from mmp_planner_ros import Demonstration, Geometry, Grid, train
 from mmp_planner_ros.files.model_file import model_from_json, model_to_json
 from mmp_planner_ros.generated.landscape import landscape
 from mmp_planner_ros.generated.planted import planted_world
@@ -72,3 +72,10 @@ def test_a_tree_reads_its_answers_as_binary_digits():
     values = np.float32([[0, 20, 0, 20], [0, 0, 1, 1]])
     assert forest.terrain(values).tolist() == [1, 2, 4, 8]
     assert forest.shares(values)[:, 3].tolist() == [2, 2.25]
+
+
+def test_imagery_coarser_than_its_features_still_gives_a_model_that_loads():
+    world = landscape(0, (40, 60))
+    grid = Grid(Geometry((40, 60), 30), world.grid.layers)
+    model = train([Demonstration(120 * route, grid) for route in world.routes(3)], "online")
+    assert model_from_json(model_to_json(model)).weights.tolist() == model.weights.tolist()
