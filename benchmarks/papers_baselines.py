@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 
 from mmp_planner_ros.arrays import FloatArray, IntArray
 from mmp_planner_ros.demonstrations.polyline import resample
-from mmp_planner_ros.features.recipe import Features
+from mmp_planner_ros.features.features import Features
 from mmp_planner_ros.planning.navigate import Navigator
 
 # From features and routes, of which only the ends may be used, to the routes of its own between those ends.

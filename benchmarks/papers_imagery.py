@@ -12,7 +12,7 @@ from papers_baselines import Planner, label_regression, move_classifier
 from papers_shared import batch_parts, error, excess, panels, print_table, replan
 
 from mmp_planner_ros.arrays import FloatArray
-from mmp_planner_ros.features.recipe import Features
+from mmp_planner_ros.features.features import Features
 from mmp_planner_ros.generated.landscape import landscape
 from mmp_planner_ros.generated.world import World
 from mmp_planner_ros.grids import COLOUR

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import MissingLayerError, MmpError
-from ..features.recipe import Features
+from ..features.features import Features
 from ..files.model_file import load_model
 from ..files.scene import load_ground
 from ..files.sources import is_bag

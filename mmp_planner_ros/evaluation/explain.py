@@ -9,7 +9,7 @@ from typing import NamedTuple
 from numpy.typing import ArrayLike
 
 from ..errors import MmpError
-from ..features.recipe import Features
+from ..features.features import Features
 from ..grids.geometry import extent
 from ..learning.model import Model
 

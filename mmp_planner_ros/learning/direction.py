@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import FloatArray
+from ..features.features import Features
 from ..features.filters import blur, gradient
-from ..features.recipe import Features
 from .factor import Effect, Term
 
 

@@ -12,8 +12,9 @@ from ..arrays import BoolArray, FloatArray
 from ..demonstrations import polyline
 from ..demonstrations.demonstration import Demonstration, Verdict, leeway
 from ..errors import UnusableDemonstrationError
+from ..features.features import Features
 from ..features.inflation import INSCRIBED, LETHAL
-from ..features.recipe import Features, Recipe
+from ..features.recipe import Recipe
 from ..grids import Window
 from ..planning.navigate import nav2_factor
 from ..planning.search import Route, Trace, plan, trace

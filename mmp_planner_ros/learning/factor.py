@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import FloatArray
-from ..features.recipe import Features
+from ..features.features import Features
 
 MAX_LOG = 5.0  # the factor stays between exp(−5) and exp(5)
 MAX_DRIFT = 0.9

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import FloatArray
-from ..features.recipe import Features, Recipe
+from ..features.features import Features
+from ..features.recipe import Recipe
 from ..grids import Geometry, Grid
 from ..grids.grid import feature_reach
 from ..planning.navigate import Navigator

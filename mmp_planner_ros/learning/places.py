@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from ..arrays import FloatArray
+from ..features.features import Features
 from ..features.filters import blur
-from ..features.recipe import Features
 from ..grids import Geometry, Pose
 from .example import Example
 from .factor import Effect, Term

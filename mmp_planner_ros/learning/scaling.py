@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import FloatArray
+from ..features.features import Features
 from ..features.inflation import INSCRIBED
-from ..features.recipe import Features
 
 SAMPLE = 2000  # cells looked at per demonstration
 

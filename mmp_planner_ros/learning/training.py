@@ -11,11 +11,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ..demonstrations.demonstration import Demonstration, Verdict
 from ..errors import MmpError
+from ..features.features import Features
 from ..features.inflation import Inflation
-from ..features.recipe import Features, Recipe
+from ..features.recipe import Recipe
 from ..grids import Geometry, Grid
 from .example import Example, prepare
 from .model import Model
@@ -66,7 +68,8 @@ def train(
     module, function = _FITS[method]
     fit = getattr(import_module(f"{__package__}.{module}"), function)
     _require_known(options, list(inspect.signature(fit).parameters)[2:], method)
-    model, examples = gather(model, list(demonstrations), verdicts.add, priors)
+    with threadpool_limits(1, "blas"):  # its threads would go on spinning on the cores that the fit needs
+        model, examples = gather(model, list(demonstrations), verdicts.add, priors)
     verdicts.require_some_used()
     if priors is not None:
         model, examples = priors.seed(model), [priors.mark(example) for example in examples]

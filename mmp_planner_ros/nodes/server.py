@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import BoolArray, FloatArray
 from ..errors import MissingLayerError, MmpError
-from ..features.recipe import Features
+from ..features.features import Features
 from ..files.model_file import model_to_json
 from ..grids import Geometry, Grid, Window
 from ..grids.ground import Ground

@@ -11,8 +11,8 @@ import numpy as np
 
 from ...arrays import BoolArray, FloatArray
 from ...evaluation.explain import BASELINE
+from ...features.features import Features
 from ...features.inflation import INSCRIBED
-from ...features.recipe import Features
 from ...grids import Grid
 from ...learning.model import Costmap, Model
 
