@@ -35,8 +35,9 @@ def test_a_deployed_model_is_served_in_every_form(session, model_file):
     occupancy[:30, 30], occupancy[-4:, :4] = 100, np.nan
     walls = Grid(FLOOR.geometry, {"occupancy": occupancy})
     session.publish("map", live(MAKE.occupancy_grid(0, walls)), LATCHED, listeners=0)
-    session.publish("tf_static", live(MAKE.tf(0, ("map", "odom", Pose(1, 0)))), LATCHED, listeners=0)
-    session.show(WORLD.grid)
+    frames = MAKE.tf(0, ("map", "odom", Pose(1, 0)), ("map", "site", Pose()))
+    session.publish("tf_static", live(frames), LATCHED, listeners=0)
+    session.show(Grid(FLOOR.geometry, WORLD.grid.layers, "site"))  # so no output comes before the transforms
     node = session.start("costmap", model=model_file, feature="mud")
     grid, view = (session.listen(OccupancyGrid, f"mmp/{name}") for name in ("grid", "feature"))
     nav2, info = session.listen(Costmap, "mmp/costmap"), session.listen(CostmapFilterInfo, "mmp/filter_info")

@@ -66,13 +66,14 @@ def test_only_driving_in_teach_mode_without_nav2_is_learned(session):
 
     goal(GoalStatus.STATUS_EXECUTING)
     assert session.call("trainer/teach", SetBool, data=True).success
-    drive()
     says(session, "trainer", "Nav2 has a goal")
+    drive()
     assert session.call("trainer/teach", SetBool, data=False).success
     assert kept() == 0
 
     goal(GoalStatus.STATUS_SUCCEEDED)
     press()
+    says(session, "trainer", "teaching")
     drive()
     press()
     assert (
