@@ -69,6 +69,7 @@ def soak(folder: Path, minutes: float, seed: int) -> bool:
     memory: dict[str, list[float]] = {"trainer": [], "costmap": []}
     with Session(folder) as session:
         nodes = {name: session.start(name) for name in memory}
+        session.wait(lambda: session.models, "the trainer")
         began = time.monotonic()
         for tick in range(ticks):
             centre = 22 + RADIUS * np.array([math.cos(tick / 120), math.sin(tick / 120)])

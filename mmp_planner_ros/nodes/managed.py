@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import signal
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -29,6 +28,7 @@ from ..errors import MmpError
 from .health import ERROR, WARN, Problem, grid_problems, status
 from .inlets import GRID_TYPES, Inlet, Inlets
 from .settings import Setting
+from .signals import catch_signals
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 BEAT = 0.2  # seconds between looks at the inputs that do not wake the node
@@ -248,14 +248,6 @@ class _ToRos(logging.Handler):
             self._logger.warning(self.format(record))
         else:
             self._logger.info(self.format(record))
-
-
-def catch_signals() -> list[int]:
-    """A list that SIGINT and SIGTERM are added to, so that the caller can end in its own time."""
-    caught: list[int] = []
-    for number in signal.SIGINT, signal.SIGTERM:
-        signal.signal(number, lambda received, _: caught.append(received))
-    return caught
 
 
 def run(make: Callable[[], ManagedNode]) -> int:

@@ -20,7 +20,8 @@ from ..files.bag import Bag, typestore
 from ..files.bag_replay import Replay
 from ..files.bag_topics import BagOptions, Role
 from .inlets import Offer, message_class
-from .managed import POSES_QUEUED, catch_signals
+from .managed import POSES_QUEUED
+from .signals import catch_signals
 
 WAIT = 20.0  # seconds that the nodes may take to subscribe
 CLOCK_PERIOD = 0.02  # seconds of real time
