@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,11 +17,14 @@ from ..grids import Geometry, Window
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """`values[feature, row, col]`, NaN where there is no data, and what else pricing needs of the grid."""
+    """`planes[feature][row, col]`, NaN where there is no data, and what else pricing needs of the grid.
+
+    One array of planes is quicker to price again and again. A list can share the grid's own memory.
+    """
 
     geometry: Geometry
     names: tuple[str, ...]
-    values: FloatArray
+    planes: FloatArray | list[FloatArray]
     missing: BoolArray  # some feature has no data
     unseen: BoolArray  # nothing was sensed
     holes: BoolArray  # unseen, in the midst of ground that was seen
@@ -28,15 +33,23 @@ class Features:
     source: Features | None = None  # what these were cropped from
     memo: WeakKeyDictionary[Any, Any] = field(default_factory=WeakKeyDictionary)  # results that models keep
 
+    @cached_property
+    def values(self) -> FloatArray:
+        """The planes as one array, `[feature, row, col]`."""
+        return np.asarray(self.planes)
+
     @property
     def whole(self) -> Features:
         return self.source or self
 
     def crop(self, window: Window) -> Features:
+        planes = self.planes
         return Features(
             self.geometry.crop(window),
             self.names,
-            self.values[:, window[0], window[1]],
+            [plane[window] for plane in planes]
+            if isinstance(planes, list)
+            else planes[:, window[0], window[1]],
             self.missing[window],
             self.unseen[window],
             self.holes[window],
@@ -48,4 +61,15 @@ class Features:
     def at(self, cells: NDArray[np.intp]) -> FloatArray:
         """`[feature, n]` at flat cell indices."""
         rows, cols = np.divmod(cells, self.geometry.shape[1])
-        return self.values[:, rows, cols]
+        if isinstance(self.planes, list):
+            return np.array([plane[rows, cols] for plane in self.planes])
+        return self.planes[:, rows, cols]
+
+    def weighted_sum(self, weights: FloatArray) -> FloatArray:
+        """`weights · features` in every cell. Unlike BLAS, both ways read a window where it lies."""
+        if not isinstance(self.planes, list):
+            return np.asarray(np.einsum("k,krc->rc", weights.astype(np.float32), self.planes))
+        total = np.zeros(self.geometry.shape, np.float32)
+        for weight, plane in zip(weights.tolist(), self.planes):
+            cv2.scaleAdd(plane, weight, total, dst=total)
+        return total

@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import ModuleType
+from typing import Any
 
+import cv2
 import numpy as np
 
 from ..arrays import BoolArray, FloatArray
@@ -72,24 +74,28 @@ class Recipe:
                 f"the grid has no layer {', '.join(lacking)}, which the model needs. It has: {has}"
             )
 
-    def apply(self, grid: Grid) -> Features:
+    def apply(self, grid: Grid, *, once: bool = False) -> Features:
+        """Features that will be priced only `once` are not worth copying into one array."""
         self.require_layers(grid)
         rows, cols = grid.geometry.shape
         require_within("feature values", len(self.names) * rows * cols, MAX_VALUES)
-        values = np.empty((len(self.names), rows, cols), np.float32)
+        planes: Any = (
+            [None] * len(self.names) if once else np.empty((len(self.names), rows, cols), np.float32)
+        )
         missing = np.zeros((rows, cols), bool)
         with np.errstate(invalid="ignore", over="ignore"):
-            for out, feature in zip(values, self._derive(grid)):
-                out[:] = feature
-                if not np.vdot(out, out) < _HUGE**2:  # one quick pass finds whether any is NaN or huge
-                    unknown = ~(np.abs(out) < _HUGE)
-                    out[unknown] = np.nan
+            for number, plane in enumerate(self._derive(grid)):
+                plane = np.asarray(plane, np.float32)
+                if not cv2.norm(plane, cv2.NORM_L1) < _HUGE:  # one quick pass shows any NaN or huge value
+                    unknown = ~(np.abs(plane) < _HUGE)
+                    plane = np.where(unknown, np.float32(np.nan), plane)
                     missing |= unknown
+                planes[number] = plane
         unseen = self._unseen(grid) if missing.any() else missing
         holes = enclosed(unseen) if unseen.any() else unseen
         nav2_cost = self.inflation.nav2_cost(grid)
         height = terrain.relief(grid) if ELEVATION in self.layers else None
-        return Features(grid.geometry, self.names, values, missing, unseen, holes, nav2_cost, height)
+        return Features(grid.geometry, self.names, planes, missing, unseen, holes, nav2_cost, height)
 
     def _modules(self) -> list[ModuleType]:
         return [module for needs, module in _DERIVED.items() if set(needs) <= set(self.layers)]

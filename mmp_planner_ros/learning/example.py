@@ -106,7 +106,7 @@ def prepare(recipe: Recipe, demonstration: Demonstration, features: Features | N
     """The longest usable part of a demonstration. `features` are those of its grid, if already at hand."""
     points, reasons = demonstration.points, []
     if features is None:
-        features = recipe.apply(demonstration.cropped().grid)
+        features = recipe.apply(demonstration.cropped().grid, once=True)
     geometry = features.geometry
     for reason, usable in (("is off the grid", _on_the_grid), ("runs through an obstacle", _clear_of_walls)):
         kept = _longest_run(*usable(points, features))

@@ -79,12 +79,10 @@ class Model:
 
     def unfloored(self, features: Features) -> FloatArray:
         """`bias + weights · features` in every cell, with a missing feature at its mean."""
-        weights = self.weights.astype(np.float32)
-        cost: FloatArray = np.einsum(
-            "k,krc->rc", weights, features.values
-        )  # in place on a window, unlike BLAS
+        cost = features.weighted_sum(self.weights)
         if features.missing.any():
-            cost[features.missing] = weights @ self.filled(features.values[:, features.missing])
+            gaps = self.filled(features.at(np.flatnonzero(features.missing)))
+            cost[features.missing] = self.weights.astype(np.float32) @ gaps
         cost += np.float32(self.bias)
         return cost
 

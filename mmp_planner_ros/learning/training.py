@@ -96,7 +96,8 @@ def gather(
         try:
             if grid in grounds and grid not in shared:
                 shared[grid] = recipe.apply(grounds[grid])
-            example = prepare(recipe, demonstration, shared.get(grid))
+            features = shared.get(grid) or recipe.apply(demonstration.cropped().grid)
+            example = prepare(recipe, demonstration, features)
         except MmpError as error:
             on_verdict(Verdict(demonstration.name, "rejected", str(error)))
             continue

@@ -81,3 +81,16 @@ def test_inflation_is_nav2s():
     cost = Inflation().nav2_cost(Grid(Geometry((2, 20), 0.05), {"occupancy": occupancy}))
     assert cost[0, [0, 1, 4, 5, 10, 14, 15]].tolist() == [254, 253, 253, 230, 108, 59, 0]
     assert cost[1, [2, 8]].tolist() == [253, 255]
+
+
+@pytest.mark.parametrize("mark", [np.nan, -np.inf, 3e38])
+def test_features_for_one_use_are_the_same_and_leave_the_grid_alone(mark):
+    a, b = np.random.default_rng(0).random((2, 30, 40), np.float32)
+    a[11, 17] = mark
+    grid = Grid(Geometry((30, 40), 0.1), {"a": a, "b": b}).crop((slice(2, 25), slice(3, 37)))
+    recipe, weights, window = Recipe(("a", "b")), np.array([2.0, -3.0]), (slice(5, 20), slice(9, 30))
+    stacked, listed = (recipe.apply(grid, once=once).crop(window) for once in (False, True))
+    assert np.argwhere(listed.missing).tolist() == np.argwhere(stacked.missing).tolist() == [[4, 5]]
+    np.testing.assert_array_equal(listed.at(np.arange(300)), stacked.at(np.arange(300)))
+    np.testing.assert_allclose(listed.weighted_sum(weights), stacked.weighted_sum(weights), atol=1e-6)
+    np.testing.assert_equal(a[11, 17], np.float32(mark))
