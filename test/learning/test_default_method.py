@@ -128,3 +128,12 @@ def test_a_stray_route_is_left_out_and_an_odd_one_driven_twice_is_not():
     zigzag = driven(HALL, [[(4, 2), (5, 8), (7, 2), (9, 8), (11, 2)]], 2)
     for odd, kept in ((zigzag[:1], 5), (zigzag, 7)):
         assert len(without_strays(*gather(Model.untrained(), straight + odd))) == kept
+
+
+def test_places_taught_in_the_crops_that_the_trainer_keeps_apply_to_the_whole_map():
+    floor = walled(260, 400, (10, 20, 20, 30), (80, 90, 120, 140), (110, 112, 0, 300), (0, 110, 170, 172))
+    straight = [[(2, y), (14, y)] for y in (2.8, 7.4)] + [[(3, 3), (3, 8)], [(20, 20), (35, 20)]]
+    lessons = driven(floor, [ROUND_THE_DESKS, ROUND_THE_DESKS[::-1], *straight], 3)
+    model = train([lesson.cropped() for lesson in lessons])
+    assert place_memory(model, floor)[50, 80] > 0
+    assert separation(planned(model, floor, ROUND_THE_DESKS), ROUND_THE_DESKS) < 0.5
