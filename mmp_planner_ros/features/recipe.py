@@ -67,6 +67,10 @@ class Recipe:
         require_within("layers in the model", len(layers), MAX_LAYERS)
         return replace(self, layers=tuple(sorted(layers)), classes=dict(sorted(classes.items())))
 
+    def slots_in(self, grown: Recipe) -> list[int]:
+        """Where each of these features is among those of a recipe that has `grown` from this one."""
+        return [grown.names.index(name) for name in self.names]
+
     def require_layers(self, grid: Grid) -> None:
         if lacking := [f'"{name}"' for name in self.layers if name not in grid.layers]:
             has = ", ".join(sorted(grid.layers)) or "none"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -166,3 +167,8 @@ def _require_a_journey(points: FloatArray, shortest: float, reasons: list[str]) 
         )
     if reach < max(shortest, 0.05 * metres):
         raise UnusableDemonstrationError("it ends where it began, which no cost can explain")
+
+
+def sample_ground(examples: Sequence[Example]) -> FloatArray:
+    """`[feature, n]` at a few hundred cells round each example."""
+    return np.hstack([example.features.at(sample_cells(example.features, 300)) for example in examples])

@@ -85,7 +85,7 @@ class GridProblem:
 
         lengths = np.linalg.norm(steps, axis=1)
         left, entered = (
-            at(ends, self._effort(Trace(cells[ends], lengths / 2, steps / lengths[:, None])))
+            at(ends, Trace(cells[ends], lengths / 2, steps / lengths[:, None]).efforts(self._drift))
             for ends in (origins, targets)
         )
         states = np.arange(len(cells)) != goal  # the goal's value is 0
@@ -111,16 +111,10 @@ class GridProblem:
         return trace(plan(cost, start, goal, any_angle=self._any_angle, drift=self._drift).points, cost.shape)
 
     def _tally(self, route: Trace) -> Response:
-        effort = self._effort(route)
+        effort = route.efforts(self._drift)
         paid = effort if self._uniform else effort * self._fixed.take(route.cells)
         counts = self._basis.total(self._example.features.at(route.cells), paid)
         return Response(counts, float(effort @ self._loss.take(route.cells)), route.cells)
-
-    def _effort(self, route: Trace) -> FloatArray:
-        """Each piece's length, made longer against the drift and shorter with it."""
-        if self._drift is None:
-            return route.lengths
-        return route.lengths * (1 + np.sum(self._drift.reshape(-1, 2)[route.cells] * route.headings, axis=1))
 
     def _cell_of(self, point: FloatArray) -> tuple[np.ndarray, np.ndarray]:
         geometry = self._example.features.geometry

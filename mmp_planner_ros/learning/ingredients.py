@@ -13,13 +13,12 @@ from ..demonstrations.polyline import length
 from ..features.clearance import NEAR_WALL
 from ..grids import COLOUR, ELEVATION, OCCUPANCY
 from .direction import KeepRight, Uphill
-from .example import Example
+from .example import Example, sample_ground
 from .factor import Term
 from .familiarity import Familiarity
 from .learch import boost, fit_linear, fit_trees
 from .model import Model
 from .places import Places, find_sites
-from .scaling import sample_cells
 from .screening import rough_slacks
 
 if TYPE_CHECKING:
@@ -83,7 +82,7 @@ def _side_of_walls(model: Model, examples: Examples, priors: Priors | None) -> l
 
 def _side_of_lanes(model: Model, examples: Examples, priors: Priors | None) -> list[Model]:
     """A lane's edge is where cost rises, as nearly as a weighted sum of features can say."""
-    values = np.hstack([example.features.at(sample_cells(example.features, 300)) for example in examples])
+    values = sample_ground(examples)
     log_cost = np.log(model.terrain_cost(values))
     standard = (values.T - values.mean(axis=1)) / model.scaling.spread
     ridge = 0.1 * len(standard) * np.eye(len(values))

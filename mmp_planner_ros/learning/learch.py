@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from .example import Example
+from .example import Example, sample_ground
 from .forest import Forest
 from .margin import Contest, contest
 from .model import Model
 from .online import learn
 from .places import Places
 from .pricing import with_costs
-from .scaling import sample_cells
 
 if TYPE_CHECKING:
     from .priors import Priors
@@ -102,6 +101,4 @@ def fit_trees(examples: Sequence[Example], results: Sequence[Contest]) -> Forest
 def finished(model: Model, examples: Sequence[Example], priors: Priors | None) -> Model:
     """`model` within its constraints, and knowing what cheap and dear ground now cost."""
     model = model if priors is None else priors.project(model)
-    return model.levelled(
-        np.hstack([example.features.at(sample_cells(example.features, 300)) for example in examples])
-    )
+    return model.levelled(sample_ground(examples))

@@ -53,9 +53,7 @@ def contest(example: Example, cost: FloatArray, drift: FloatArray | None = None)
 
 
 def paid(route: Trace, cost: FloatArray, drift: FloatArray | None) -> FloatArray:
-    cells = np.unravel_index(route.cells, cost.shape)
-    along = 0 if drift is None else np.sum(drift[cells] * route.headings, axis=1)
-    return np.asarray(cost[cells] * route.lengths * (1 + along))
+    return np.asarray(cost[np.unravel_index(route.cells, cost.shape)] * route.efforts(drift))
 
 
 def _steadied(example: Example, cost: FloatArray, drift: FloatArray | None) -> Trace:

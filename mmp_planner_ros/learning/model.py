@@ -132,7 +132,7 @@ class Model:
     def having_seen(self, recipe: Recipe, features: Features) -> Model:
         """The same costs under a `recipe` that may have grown, with the scaling updated by `features`."""
         fresh = Scaling.of(features.at(sample_cells(features)))
-        slots = [recipe.names.index(name) for name in self.recipe.names]
+        slots = self.recipe.slots_in(recipe)
         weights = np.zeros(len(recipe.names))
         weights[slots] = self.weights
         scaling = self.scaling.widened(slots, fresh).merged(fresh)

@@ -144,7 +144,7 @@ def _within_range(seen: Model, model: Model) -> Model:
 
     A weight learned while its feature barely varied would be absurd once the feature really does.
     """
-    slots = [seen.recipe.names.index(name) for name in model.recipe.names]
+    slots = model.recipe.slots_in(seen.recipe)
     weights = seen.weights.copy()
     weights[slots] *= np.where(
         model.scaling.varies, np.minimum(2 * model.scaling.span / seen.scaling.span[slots], 1), 1

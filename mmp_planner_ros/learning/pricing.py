@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from ..arrays import FloatArray
+from ..grids.resample import block_at, lattice_offset
 from .example import Example
 from .model import Costmap, Model
 
@@ -21,7 +20,7 @@ def with_costs(
         costmap = priced.pop(id(ground), None) or model.price(ground)
         if ground in grounds[number + 1 :]:
             priced[id(ground)] = costmap
-        row, col = np.rint(ground.geometry.to_cells(example.features.geometry.to_metres((0, 0)))).astype(int)
-        rows, cols = example.features.geometry.shape
-        window = slice(row, row + rows), slice(col, col + cols)
+        corner = lattice_offset(example.features.geometry, ground.geometry)
+        assert corner is not None  # the one is a crop of the other
+        window = block_at(corner, example.features.geometry.shape)
         yield example, costmap.cost[window], None if costmap.drift is None else costmap.drift[window]

@@ -38,6 +38,13 @@ class Trace:
     lengths: NDArray[np.float64]  # in cell lengths
     headings: NDArray[np.float64]  # (n, 2) unit vectors as (x, y), like drift
 
+    def efforts(self, drift: NDArray[np.floating[Any]] | None) -> NDArray[np.float64]:
+        """Each piece's length, scaled by `1 + drift · heading` as its cost is."""
+        if drift is None:
+            return self.lengths
+        here = drift[np.divmod(self.cells, drift.shape[1])]
+        return np.asarray(self.lengths * (1 + np.sum(here * self.headings, axis=1)))
+
 
 def plan(
     cost: ArrayLike,
