@@ -1,18 +1,24 @@
-"""Recordings as they come off robots, read as `mmp train` and `mmp inspect` read them."""
-
-import json
-import os
-import shutil
-import sqlite3
-from contextlib import closing
-from pathlib import Path
+"""What is learned from recordings as they come off robots, and from which of their topics."""
 
 import numpy as np
 import pytest
+from recordings import (
+    FLOOR,
+    WORLD,
+    assert_same,
+    floor,
+    make,
+    metres,
+    odometry,
+    only,
+    read,
+    renamed,
+    rolling,
+    status,
+)
 
 from mmp_planner_ros.cli import main
-from mmp_planner_ros.demo.recording import Event, Messages, rolling_drive, tour, write_bag
-from mmp_planner_ros.demonstrations.polyline import length
+from mmp_planner_ros.demo.recording import Event, rolling_drive, tour
 from mmp_planner_ros.errors import MissingLayerError, MmpError
 from mmp_planner_ros.files.bag_report import inspect_bag
 from mmp_planner_ros.files.bag_topics import BagOptions
@@ -23,75 +29,6 @@ from mmp_planner_ros.files.sources import read_demonstrations
 from mmp_planner_ros.generated.planted import planted_world
 from mmp_planner_ros.grids import Grid, Pose, memory
 from mmp_planner_ros.learning.training import train
-
-DATA = Path(os.environ.get("MMP_DATA", Path(__file__).parents[3] / "shared" / "data"))
-real_data = pytest.mark.skipif(not DATA.is_dir(), reason="the real data is absent: set MMP_DATA")
-make = Messages()
-WORLD = planted_world(0, (60, 400), resolution=0.1, origin=Pose(-2, -3), layers=2)
-FLOOR = Grid(WORLD.grid.geometry, {"occupancy": np.zeros((60, 400))})
-WINDOW = (40, 50)
-
-
-def rolling(ground=WORLD.grid, **options):
-    """36 m along x, from 100 s on."""
-    return list(rolling_drive(ground, np.array([(0.0, 0.0), (36.0, 0.0)]), WINDOW, **options))
-
-
-def only(topic, events):
-    return [event for event in events if event.topic == topic]
-
-
-def odometry(topic="/odom", frame="map", y=0.0, start=100.0):
-    stamps = start + np.arange(361) / 10
-    return [Event(t, topic, make.odometry(t, Pose(t - start, y), frame)) for t in stamps.tolist()]
-
-
-def floor(topic="/map", grid=FLOOR, time=100.0):
-    return [Event(time, topic, make.occupancy_grid(time, grid))]
-
-
-def renamed(prefix, events):
-    return [event._replace(topic=prefix + event.topic) for event in events]
-
-
-@pytest.fixture
-def bag(tmp_path):
-    def write(*streams, name="drive", **options):
-        events = sorted((event for stream in streams for event in stream), key=lambda event: event.time)
-        return write_bag(tmp_path / name, events, **options)
-
-    return write
-
-
-def read(path, **options):
-    """The demonstrations, and the warnings."""
-    warnings = []
-    return list(read_demonstrations(path, on_warning=warnings.append, **options)), " ".join(warnings)
-
-
-def metres(demonstrations):
-    return round(sum(length(demonstration.points) for demonstration in demonstrations))
-
-
-def contents(folder):
-    return {file.name: file.read_bytes() for file in folder.iterdir()}
-
-
-@pytest.fixture(scope="module")
-def reference(tmp_path_factory):
-    demonstrations, _ = read(write_bag(tmp_path_factory.mktemp("reference") / "drive", rolling()))
-    assert metres(demonstrations) == 36
-    return demonstrations
-
-
-def assert_same(found, expected):
-    assert len(found) == len(expected)
-    for one, other in zip(found, expected):
-        np.testing.assert_array_equal(one.points, other.points)
-        np.testing.assert_equal(one.grid.layers, other.grid.layers)
-
-
-# What is learned
 
 
 @pytest.mark.parametrize("method", [None, "online"])
@@ -128,13 +65,6 @@ def test_nav2s_and_our_own_outputs_are_neither_demonstrations_nor_features(bag, 
     assert_same(read(drive)[0], reference)
     with pytest.raises(MmpError, match="planner's output"):
         read(drive, options=BagOptions(grids=("/global_costmap/costmap",)))
-
-
-def status(time, code):
-    goal_id = make.make("unique_identifier_msgs/UUID", np.zeros(16, np.uint8))
-    goal = make.make("action_msgs/GoalInfo", goal_id, make.header("", time).stamp)
-    statuses = make.make("action_msgs/GoalStatusArray", [make.make("action_msgs/GoalStatus", goal, code)])
-    return Event(time, "/navigate_to_pose/_action/status", statuses)
 
 
 @pytest.mark.parametrize(
@@ -207,168 +137,6 @@ def test_extracted_routes_can_be_edited_and_laid_back_over_ground_since_forgotte
         )
 
 
-# Formats and damage
-
-
-@pytest.mark.parametrize(
-    ("storage", "compression"),
-    [
-        *(("mcap", mode) for mode in ("file", "message", "storage")),
-        *(("sqlite3", mode) for mode in (None, "file", "message")),
-        *(("ros1", mode) for mode in (None, "bz2", "lz4")),
-    ],
-)
-def test_every_format_reads_alike_with_or_without_metadata(bag, reference, storage, compression):
-    ros1 = storage == "ros1"
-    name = "a drive #1?.bag" if ros1 else "drive"
-    drive = bag(rolling(messages=Messages(ros1)), name=name, storage=storage, compression=compression)
-    assert_same(read(drive)[0], reference)
-    if not ros1:
-        assert_same(read(drive / "metadata.yaml")[0], reference)
-        (drive / "metadata.yaml").unlink()
-        drive = drive.rename(drive.with_name("100% #1?"))
-        for source in (drive, next(drive.iterdir())):
-            demonstrations, warnings = read(source)
-            assert_same(demonstrations, reference)
-            assert not warnings
-
-
-def test_a_humble_bag_needs_no_definitions_and_may_hold_unknown_types(bag, reference):
-    drive = bag(rolling(), storage="sqlite3")
-    with closing(sqlite3.connect(drive / "drive.db3")) as database:
-        database.executescript(
-            """DROP TABLE message_definitions; UPDATE schema SET schema_version = 3;
-            INSERT INTO topics VALUES (9, '/bump', 'acme/msg/Bump', 'cdr', '', '');
-            INSERT INTO messages (topic_id, timestamp, data) VALUES (9, 101000000000, x'0001000007');"""
-        )
-    demonstrations, warnings = read(drive)
-    assert_same(demonstrations, reference)
-    assert not warnings
-
-
-def test_a_split_bag_is_one_drive_and_a_missing_part_is_named(bag, reference, tmp_path):
-    events, folder = rolling(), tmp_path / "split"
-    folder.mkdir()
-    for number in range(11):
-        part = bag(events[40 * number : 40 * number + 40], name=f"part{number}")
-        next(part.glob("*.mcap")).rename(folder / f"split_{number}.mcap")
-    listed = [f"split_{number}.mcap" for number in range(11)]
-    (folder / "metadata.yaml").write_text(f"rosbag2_bagfile_information: {{relative_file_paths: {listed}}}")
-    assert_same(read(folder)[0], reference)
-    (folder / "split_5.mcap").unlink()
-    (folder / "split_10.mcap").write_bytes(b"")
-    demonstrations, warnings = read(folder)
-    assert "split_5.mcap is missing" in warnings and "split_10.mcap is empty" in warnings
-    assert metres(demonstrations) == 30
-
-
-@pytest.mark.parametrize(
-    ("storage", "compression"),
-    [
-        ("mcap", None),
-        ("mcap", "storage"),
-        ("mcap", "file"),
-        ("sqlite3", None),
-        ("ros1", None),
-        ("ros1", "lz4"),
-    ],
-)
-def test_of_a_bag_cut_short_the_intact_part_is_read_and_nothing_is_altered(
-    bag, reference, storage, compression
-):
-    ros1 = storage == "ros1"
-    drive = bag(
-        rolling(messages=Messages(ros1)),
-        name="drive" + ".bag" * ros1,
-        storage=storage,
-        compression=compression,
-    )
-    file = drive if ros1 else next(drive.glob("drive.*"))
-    os.truncate(file, int(0.7 * file.stat().st_size))
-    before = contents(file.parent)
-    demonstrations, warnings = read(drive)
-    assert 18 <= metres(demonstrations) <= 28
-    np.testing.assert_array_equal(demonstrations[0].points[:50], reference[0].points[:50])
-    assert "cut short" in warnings and "the rest is lost" in warnings
-    assert contents(file.parent) == before
-
-
-def test_a_corrupt_chunk_in_the_middle_costs_only_its_own_messages(bag):
-    noise = Grid(FLOOR.geometry, {f"n{n}": np.random.default_rng(n).random((60, 400)) for n in range(9)})
-    file = next(bag(rolling(noise), compression="storage").glob("*.mcap"))
-    data = bytearray(file.read_bytes())
-    third_chunk = [at for at in range(len(data)) if data.startswith(b"\x28\xb5\x2f\xfd", at)][2]
-    data[third_chunk : third_chunk + 64] = bytes(64)
-    file.write_bytes(data)
-    demonstrations, warnings = read(file)
-    assert 27 <= metres(demonstrations) <= 30 and demonstrations[-1].points[-1, 0] > 35.8
-    assert "corrupt" in warnings
-
-
-def test_messages_still_in_sqlites_journal_are_read(bag, reference, tmp_path):
-    file = bag(rolling(), storage="sqlite3") / "drive.db3"
-    with closing(sqlite3.connect(file, isolation_level=None)) as database:
-        rows = database.execute("SELECT * FROM messages").fetchall()
-        database.executescript(
-            "DELETE FROM messages; PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 0"
-        )
-        database.execute("BEGIN")
-        database.executemany("INSERT INTO messages VALUES (?, ?, ?, ?)", rows)
-        database.execute("COMMIT")
-        interrupted = shutil.copytree(file.parent, tmp_path / "interrupted")
-    before = contents(interrupted)
-    assert_same(read(interrupted)[0], reference)
-    assert contents(interrupted) == before
-
-
-@pytest.mark.parametrize("storage", ["mcap", "sqlite3", "ros1"])
-def test_any_damage_gives_a_report_or_a_message(bag, storage):
-    ros1, random = storage == "ros1", np.random.default_rng(0)
-    drive = bag(rolling(messages=Messages(ros1))[:40], name="drive" + ".bag" * ros1, storage=storage)
-    file = drive if ros1 else next(drive.glob("drive.*"))
-    whole, reports = np.frombuffer(file.read_bytes(), np.uint8), 0
-    for _ in range(int(os.environ.get("MMP_FUZZ", 40))):
-        data = whole[: random.choice([len(whole), random.integers(1, len(whole))])].copy()
-        spots = random.integers(
-            min(len(data), random.choice([300, 9000, 10**9])), size=random.choice([1, 8, 200])
-        )
-        data[spots * random.choice([1, -1])] = random.integers(256, size=len(spots))
-        file.write_bytes(data.tobytes())
-        try:
-            report = inspect_bag(drive)
-        except MmpError as error:
-            assert file.name in str(error)
-        else:
-            assert str(report) and json.dumps(report.to_dict(), allow_nan=False)
-            reports += 1
-    assert reports
-
-
-def test_a_malformed_message_is_skipped_and_counted(bag):
-    events = rolling()
-    only("/grid_map", events)[7].message.data.pop()
-    demonstrations, warnings = read(bag(events))
-    assert metres(demonstrations) == 36
-    assert "1 of 73 messages on /grid_map were skipped: the GridMap names 2 layers" in warnings
-
-
-def test_what_is_no_bag_is_said_to_be_none(tmp_path):
-    (tmp_path / "notes.bag").write_text("shopping")
-    (tmp_path / "empty").mkdir()
-    (tmp_path / "empty" / "scene.yaml").touch()
-    causes = {
-        "notes.bag": "not an MCAP",
-        "empty": "holds no .*mean .*scene.yaml",
-        "absent.mcap": "no such file",
-    }
-    for name, cause in causes.items():
-        with pytest.raises(MmpError, match=f"{name}: .*{cause}"):
-            read(tmp_path / name)
-
-
-# Choosing topics
-
-
 def test_a_map_and_a_rolling_window_are_combined_even_if_the_map_is_recorded_last(bag):
     joined = [Event(100, "/tf_static", make.tf(0, ("map", "odom", Pose())))]
     demonstrations, _ = read(bag(rolling(), joined, floor(time=140), floor("/projected_map")))
@@ -421,77 +189,3 @@ def test_a_bag_without_a_grid_trains_with_a_map_from_a_file(bag, tmp_path, capsy
     assert "there is no grid" in (message := capsys.readouterr().err) and "--map" in message
     save_map(tmp_path / "map.yaml", FLOOR.geometry, FLOOR.layers["occupancy"])
     assert main([*command, "--map", str(tmp_path / "map.yaml")]) == 0
-
-
-# Reports
-
-BLANK = Grid(FLOOR.geometry, {"mud": np.full((60, 400), np.nan)})
-
-
-@pytest.mark.parametrize(
-    ("streams", "cause"),
-    [
-        (lambda: [floor()], "there are no poses"),
-        (
-            lambda: [odometry(), floor("/local_costmap/costmap")],
-            "no grid (/local_costmap/costmap is a planner's",
-        ),
-        (lambda: [floor(), odometry(frame="odom")], 'no transform joins "base_link" to "map"'),
-        (lambda: [floor(), odometry(y=500)], "no overlap in space"),
-        (
-            lambda: [only("/grid_map", rolling(start=9000)), odometry(frame="odom", y=50)],
-            "not overlap in time",
-        ),
-        (lambda: [rolling(BLANK)], 'no data in layer "mud": it is all NaN'),
-        (lambda: [floor(), odometry()[:10]], "the robot moves only 0.9 m"),
-        (
-            lambda: [floor(), [e._replace(message=make.odometry(0, Pose(e.time))) for e in odometry()]],
-            "same stamp",
-        ),
-        (lambda: [floor(), odometry(), [status(99, 2)]], "Nav2 was driving"),
-        (lambda: [], "no messages"),
-    ],
-)
-def test_a_report_says_why_a_bag_would_teach_nothing(bag, streams, cause):
-    report = inspect_bag(bag(*streams()))
-    assert report.demonstrations == 0
-    assert cause in " ".join(report.problems) and cause in str(report)
-    assert json.loads(json.dumps(report.to_dict(), allow_nan=False))["problems"] == report.problems
-
-
-def test_a_report_of_a_good_bag_says_what_it_would_teach(bag):
-    shares = []
-    report = inspect_bag(bag(rolling()), progress=shares.append)
-    assert (report.problems, report.warnings, report.demonstrations) == ([], [], 3)
-    assert (report.metres, report.poses["metres"], report.seconds) == pytest.approx((36, 36, 36), abs=0.2)
-    assert report.features == ["mud", "vibration"]
-    assert '/grid_map: 50 × 40 cells of 0.1 m in "odom", moving' in str(report)
-    assert shares == sorted(shares) and shares[-1] == 1
-
-
-@real_data
-@pytest.mark.parametrize(
-    ("name", "facts"),
-    [
-        (
-            "grid_map_ros1/grid_map.bag",
-            ["ROS 1", "40 × 120 cells of 0.03 m", "elevation: 81% NaN", "no poses"],
-        ),
-        ("grid_map_ros2", ["ROS 2", "elevation: 81% NaN", "red: 81% NaN", "no poses"]),
-        ("husky_ros1/test1.bag", ["from odometry", "358.8 m", "no grid", "--map"]),
-        ("neato_square", ["neato2_interfaces/msg/Bump", "from TF", "base_footprint", "no grid"]),
-        ("neato_teleop", ["no grid", "moves only 1.2 m"]),
-    ],
-)
-def test_real_bags_get_true_reports(name, facts):
-    text = str(inspect_bag(DATA / "bags" / name))
-    assert [fact for fact in facts if fact not in text] == []
-
-
-@real_data
-def test_a_real_drive_through_a_building_gives_purposeful_pieces_that_share_the_map():
-    demonstrations, warnings = read(DATA / "buildings" / "intel" / "drive")
-    assert not warnings and len({id(demonstration.grid) for demonstration in demonstrations}) == 1
-    assert 8 <= np.median([length(demonstration.points) for demonstration in demonstrations]) <= 15
-    occupancy, geometry = demonstrations[0].grid.layers["occupancy"], demonstrations[0].grid.geometry
-    assert np.mean(occupancy[geometry.index(np.vstack([d.points for d in demonstrations]))] == 0) > 0.99

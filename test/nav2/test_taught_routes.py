@@ -1,13 +1,12 @@
 """From demonstrations, through both nodes, to Nav2's answer."""
 
-import os
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 from mmp_planner_ros.srv import ModelFile
+from real_data import DATA, needs_real_data
 from stack import GLOBAL_COSTMAP, KEEPOUT, LAYER, LAYER_PLUGIN, MMP, SMAC, Stack
 from std_srvs.srv import Trigger
 from worlds import EAST, LESSONS, WEST, garden, takes_pavement
@@ -16,8 +15,6 @@ from mmp_planner_ros.demonstrations.polyline import resample, separation
 from mmp_planner_ros.files.paths import read_paths
 from mmp_planner_ros.files.scene import load_scene
 from mmp_planner_ros.grids import Geometry, Grid, Pose
-
-DATA = Path(os.environ.get("MMP_DATA", Path(__file__).resolve().parents[3] / "shared" / "data"))
 
 
 def mmp_plan(stack, scene, ends):
@@ -39,7 +36,7 @@ def gaps(stack, ends, wanted):
     )
 
 
-@pytest.mark.skipif(not DATA.is_dir(), reason="no real data: set MMP_DATA")
+@needs_real_data
 @pytest.mark.parametrize(("name", "topic"), [("campus/hyang_0", "features"), ("buildings/seattle", "map")])
 def test_nav2_plans_what_was_just_taught(stack, name, topic):
     scene = load_scene(DATA / name / "scene.yaml")

@@ -1,18 +1,17 @@
-import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import pytest
+from real_data import DATA
 from scipy import ndimage, sparse
 from scipy.sparse.csgraph import dijkstra
 
 from mmp_planner_ros import MmpError, NoRouteError, plan
 from mmp_planner_ros.planning.search import trace
 
-MAPS = Path(os.environ.get("MMP_DATA", Path(__file__).parents[3] / "shared/data")) / "maps"
+MAPS = DATA / "maps"
 
 
 def smooth(rng, shape, sigma):

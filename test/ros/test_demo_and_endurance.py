@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
+from real_data import DATA
 
 ROOT = Path(__file__).resolve().parents[2]
-CAMPUS = Path(os.environ.get("MMP_DATA", ROOT.parent / "shared/data")) / "campus/hyang_0/scene.yaml"
+CAMPUS = DATA / "campus/hyang_0/scene.yaml"
 
 
 def run(*arguments):
