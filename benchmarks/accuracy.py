@@ -20,7 +20,7 @@ from mmp_planner_ros import Demonstration, Model, evaluate, load_scene, read_dem
 from mmp_planner_ros.demonstrations.polyline import length
 from mmp_planner_ros.evaluation.evaluate import Errors
 from mmp_planner_ros.learning.stacking import stages
-from mmp_planner_ros.learning.training import gather
+from mmp_planner_ros.learning.train import gather
 
 
 def routes(folder: Path, split: str) -> list[Demonstration]:

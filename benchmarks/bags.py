@@ -21,7 +21,7 @@ from mmp_planner_ros.codecs.grids import decode_grid
 from mmp_planner_ros.demo.recording import rolling_drive, tour, write_bag
 from mmp_planner_ros.generated.planted import planted_world
 from mmp_planner_ros.generated.world import World
-from mmp_planner_ros.grids.ground import Ground
+from mmp_planner_ros.grids.fusion import Ground
 from mmp_planner_ros.grids.transforms import Transforms
 
 WINDOW = (200, 200)

@@ -9,7 +9,7 @@ from functools import partial
 from timing import Row, fresh_seed, median_seconds, peak_mb, report
 
 from mmp_planner_ros.generated.landscape import landscape
-from mmp_planner_ros.learning.training import train
+from mmp_planner_ros.learning.train import train
 
 ROUTES = 32
 

@@ -14,10 +14,10 @@ from scipy.ndimage import distance_transform_edt
 from timing import Row, fresh_seed, median_seconds, report
 
 from mmp_planner_ros import Geometry, Grid, Model, train
+from mmp_planner_ros.costs.grades import grades
 from mmp_planner_ros.features.features import Features
 from mmp_planner_ros.generated.planted import planted_world
 from mmp_planner_ros.generated.world import World, smooth_noise
-from mmp_planner_ros.learning.grades import grades
 from mmp_planner_ros.learning.online import step
 
 try:

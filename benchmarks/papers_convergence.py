@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from papers_shared import batch_parts, excess, panels, print_table
 
+from mmp_planner_ros.costs.model import FLOOR, Model
 from mmp_planner_ros.generated.planted import planted_world
-from mmp_planner_ros.learning.model import FLOOR, Model
 from mmp_planner_ros.learning.online import step
 from mmp_planner_ros.learning.quadratic import solve
 from mmp_planner_ros.learning.subgradient import TOLERANCE, descend

@@ -17,7 +17,7 @@ from mmp_planner_ros.generated.landscape import landscape
 from mmp_planner_ros.generated.world import World
 from mmp_planner_ros.grids import COLOUR
 from mmp_planner_ros.learning.subgradient import descend
-from mmp_planner_ros.learning.training import train
+from mmp_planner_ros.learning.train import train
 
 TEACHERS = {"road": "Road teacher", "trees": "Under-trees teacher"}
 SHAPE = (200, 280)

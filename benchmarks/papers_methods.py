@@ -12,7 +12,7 @@ from timing import data_folder
 from mmp_planner_ros.evaluation.evaluate import evaluate
 from mmp_planner_ros.files.scene import load_scene
 from mmp_planner_ros.generated.planted import planted_world
-from mmp_planner_ros.learning.training import DEFAULT_METHOD, METHODS, train
+from mmp_planner_ros.learning.train import DEFAULT_METHOD, METHODS, train
 
 WORLDS = 3
 

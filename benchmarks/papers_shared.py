@@ -8,16 +8,16 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from mmp_planner_ros.arrays import FloatArray
+from mmp_planner_ros.costs.model import Model
 from mmp_planner_ros.demonstrations.demonstration import Demonstration
 from mmp_planner_ros.demonstrations.polyline import separation
 from mmp_planner_ros.generated.world import World
 from mmp_planner_ros.learning.feasible import Feasible
-from mmp_planner_ros.learning.grid_problem import allowed_weights, grid_problems
-from mmp_planner_ros.learning.model import Model
 from mmp_planner_ros.learning.objective import REGULARISATION, Objective
-from mmp_planner_ros.learning.positivity import Basis
 from mmp_planner_ros.learning.problem import in_turn
-from mmp_planner_ros.learning.training import gather
+from mmp_planner_ros.learning.problems.grid import allowed_weights, grid_problems
+from mmp_planner_ros.learning.problems.positivity import Basis
+from mmp_planner_ros.learning.train import gather
 from mmp_planner_ros.planning.navigate import Navigator
 
 

@@ -23,10 +23,10 @@ from std_msgs.msg import Header, String
 from timing import fresh_seed
 
 from mmp_planner_ros.demo.session import Process, Session
-from mmp_planner_ros.files.store import Store
 from mmp_planner_ros.generated.planted import planted_world
-from mmp_planner_ros.nodes.history import History
 from mmp_planner_ros.nodes.messages import encode_features
+from mmp_planner_ros.store.history import History
+from mmp_planner_ros.store.store import Store
 
 GROWTH = 10.0  # MB that a warm node may gain
 WINDOW = 64  # cells across the rolling grid

@@ -28,7 +28,7 @@ from mmp_planner_ros.files.model_file import model_to_json
 from mmp_planner_ros.generated.planted import planted_world
 from mmp_planner_ros.generated.world import World, smooth_noise
 from mmp_planner_ros.grids import Geometry, Grid
-from mmp_planner_ros.learning.training import train
+from mmp_planner_ros.learning.train import train
 from mmp_planner_ros.nodes.managed import LATCHED
 from mmp_planner_ros.nodes.messages import encode_features, encode_path
 

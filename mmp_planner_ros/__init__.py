@@ -16,15 +16,15 @@ _HOMES = {
     "Demonstration": "demonstrations.demonstration",
     "Route": "planning.search",
     "plan": "planning.search",
-    "Model": "learning.model",
-    "train": "learning.training",
+    "Model": "costs.model",
+    "train": "learning.train",
     "evaluate": "evaluation.evaluate",
     "explain": "evaluation.explain",
     "load_model": "files.model_file",
     "save_model": "files.model_file",
     "load_scene": "files.scene",
     "save_scene": "files.scene",
-    "read_demonstrations": "files.sources",
+    "read_demonstrations": "sources",
 }
 __all__ = list(_HOMES)
 

@@ -6,7 +6,7 @@ from mmp_planner_ros import Demonstration, Grid, Model
 from mmp_planner_ros.generated.planted import planted_world
 from mmp_planner_ros.grids import Pose
 from mmp_planner_ros.learning.ingredients import INGREDIENTS
-from mmp_planner_ros.learning.training import gather
+from mmp_planner_ros.learning.train import gather
 
 
 @cache

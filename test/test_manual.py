@@ -22,12 +22,12 @@ from mmp_planner_ros import Geometry, Grid, limits, load_scene, save_scene
 from mmp_planner_ros.cli import arguments, main
 from mmp_planner_ros.demo.recording import Event, Messages, tour, write_bag
 from mmp_planner_ros.features.inflation import Inflation
-from mmp_planner_ros.files.images import encode_image
 from mmp_planner_ros.files.maps import save_map
 from mmp_planner_ros.files.paths import read_pairs, read_paths, write_paths
 from mmp_planner_ros.files.priors_file import load_priors
 from mmp_planner_ros.generated.world import World
 from mmp_planner_ros.grids import Pose
+from mmp_planner_ros.grids.pixels import encode_image
 from mmp_planner_ros.planning.navigate import Navigator
 
 ROOT = Path(__file__).resolve().parents[1]

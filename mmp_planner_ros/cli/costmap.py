@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from argparse import Namespace
 
+from ..costs.grades import CHEAPEST, DEAREST, grades
 from ..features.inflation import LETHAL
 from ..files.maps import map_image, save_map
-from ..learning.grades import CHEAPEST, DEAREST, grades
 from . import console
 from .ground import model_and_features
 from .outputs import check_outputs

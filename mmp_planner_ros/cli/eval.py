@@ -31,7 +31,7 @@ def run(arguments: Namespace) -> None:
             )
     rejected += [verdict for result in results.values() for verdict in result.left_out]
     if arguments.report:
-        from ..files.report.page import render_report  # only a report needs the template engine
+        from ..evaluation.report.page import render_report  # only a report needs the template engine
 
         console.doing("drawing the report")
         write_atomically(arguments.report, render_report(model, arguments.model.name, results))

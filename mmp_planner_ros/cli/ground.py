@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ..bags.names import is_bag
+from ..costs.model import Model
 from ..errors import MissingLayerError, MmpError
 from ..features.features import Features
 from ..files.model_file import load_model
 from ..files.scene import load_ground
-from ..files.sources import is_bag
-from ..learning.model import Model
 from . import console
 
 

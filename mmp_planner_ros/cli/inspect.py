@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from ..arrays import FloatArray
+from ..bags.names import is_bag
+from ..costs.model import Model
 from ..demonstrations.demonstration import Verdict
 from ..demonstrations.polyline import length
 from ..files.model_file import load_model
 from ..files.scene import Scene, load_scene
-from ..files.sources import is_bag
 from ..grids.geometry import extent
-from ..learning.model import Model
-from ..learning.training import gather
+from ..learning.train import gather
 from . import console, sources
 
 Findings = tuple[dict[str, Any], list[str]]  # for programs, and for people
@@ -33,7 +33,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _bag(arguments: Namespace) -> Findings:
-    from ..files.bag_report import inspect_bag  # rosbags is slow to import
+    from ..bags.report import inspect_bag  # rosbags is slow to import
 
     options, progress = sources.bag_options(arguments), console.progress(f"reading {arguments.source}")
     report = inspect_bag(arguments.source, map=arguments.map, options=options, progress=progress)

@@ -6,10 +6,10 @@ from argparse import Namespace
 from contextlib import suppress
 from pathlib import Path
 
+from ..bags.names import is_bag
 from ..errors import MmpError
 from ..files.atomic import require_writable
 from ..files.reading import Settings
-from ..files.sources import is_bag
 
 # The settings of scenes, maps and priors that name another file.
 _NAMING = ("overhead", "map", "layers", "paths", "image", "start", "scene")

@@ -10,11 +10,11 @@ from itertools import pairwise
 import numpy as np
 
 from ..arrays import FloatArray
+from ..costs.model import Costmap
 from ..demonstrations import polyline
 from ..errors import MmpError
 from ..files.paths import read_pairs, write_paths
 from ..grids.geometry import extent
-from ..learning.model import Costmap
 from ..planning.navigate import Navigator
 from . import console
 from .ground import model_and_features

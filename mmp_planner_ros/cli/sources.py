@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ..bags.topics import BagOptions
 from ..demonstrations.demonstration import Demonstration, Verdict
 from ..errors import MmpError
-from ..files.bag_topics import BagOptions
-from ..files.sources import read_demonstrations
+from ..sources import read_demonstrations
 from . import console
 
 _REASONS_SHOWN = 6

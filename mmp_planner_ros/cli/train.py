@@ -12,13 +12,13 @@ from ..demonstrations.demonstration import Demonstration, Verdict
 from ..errors import MmpError
 from ..features.inflation import Inflation
 from ..files.model_file import save_model
-from ..learning.training import train
+from ..learning.train import train
 from . import console, sources
 from .arguments import METHOD_OPTIONS
 from .outputs import check_outputs
 
 if TYPE_CHECKING:
-    from ..learning.priors import Priors
+    from ..learning.priors.priors import Priors
 
 
 def run(arguments: Namespace) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..arrays import FloatArray
 from ..codecs.common import decode_geometry
+from ..costs.model import Costmap
 from ..demonstrations.polyline import separation
 from ..errors import MmpError
 from ..features.inflation import Inflation
@@ -18,7 +19,6 @@ from ..files.paths import read_paths
 from ..files.scene import load_scene
 from ..generated.landscape import landscape
 from ..grids import Grid
-from ..learning.model import Costmap
 from .session import Session, values
 
 SEED = 1

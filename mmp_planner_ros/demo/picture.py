@@ -13,8 +13,8 @@ from matplotlib.patheffects import withStroke
 from PIL import Image
 
 from ..arrays import FloatArray
+from ..evaluation.report import pictures
 from ..files.atomic import write_atomically
-from ..files.report import pictures
 from ..grids import Geometry
 from .lesson import Lesson, Outcome
 

@@ -11,8 +11,8 @@ import numpy as np
 from rosbags import rosbag1, rosbag2
 
 from ..arrays import FloatArray
+from ..bags.bag import typestore
 from ..demonstrations.polyline import length, points_at
-from ..files.bag import typestore
 from ..generated.world import World
 from ..grids import OCCUPANCY, Geometry, Grid, Pose
 from ..grids.resample import resample

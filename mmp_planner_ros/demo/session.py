@@ -27,10 +27,10 @@ from std_srvs.srv import Trigger
 from mmp_planner_ros.msg import FeatureGrid, LearnedCostmap, Report
 
 from ..arrays import FloatArray
+from ..costs.model import Model
 from ..errors import MmpError
 from ..files.model_file import model_from_json
 from ..grids import Grid
-from ..learning.model import Model
 from ..limits import MAX_QUEUED
 from ..nodes.managed import LATCHED
 from ..nodes.messages import encode_features, encode_path

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from ..errors import MmpError
-from ..grids.ground import Ground
+from ..grids.fusion import Ground
 from ..grids.transforms import Transforms
 from .autonomy import Autonomy
 from .cutting import BLIND_TIME, Cutter, Piece, piece_length

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 
 from ..errors import MmpError
 from ..grids import Grid
-from ..grids.ground import NO_GRID, Ground
+from ..grids.fusion import NO_GRID, Ground
 from ..grids.transforms import LONGEST_GAP, REWIND, Link, Transform, Transforms
 from ..limits import MAX_WAITING_BYTES
 from .drive import Drive

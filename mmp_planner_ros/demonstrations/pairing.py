@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import BoolArray, FloatArray
 from ..errors import MmpError
-from ..grids.ground import Ground
+from ..grids.fusion import Ground
 from .demonstration import Demonstration, Verdict, context
 from .polyline import points_at
 

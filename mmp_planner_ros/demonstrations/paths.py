@@ -12,7 +12,7 @@ import numpy as np
 
 from ..arrays import FloatArray
 from ..errors import MissingTransformError, MmpError
-from ..grids.ground import NO_GRID, Ground
+from ..grids.fusion import NO_GRID, Ground
 from ..grids.transforms import Transforms
 from ..limits import MAX_WAITING_PATHS
 from .demonstration import Verdict

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import FloatArray
+from ..costs.model import Costmap, Model
 from ..demonstrations.demonstration import Demonstration, Verdict
 from ..demonstrations.polyline import length, separation
 from ..errors import MmpError
 from ..features.inflation import INSCRIBED
 from ..grids import Grid
 from ..grids.geometry import extent
-from ..learning.model import Costmap, Model
 from ..planning.navigate import Navigator
 
 WORST = 12  # routes whose ground is kept for a closer look; a long drive's would not all fit in memory

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
+from ..costs.model import Model
 from ..errors import MmpError
 from ..features.features import Features
 from ..grids.geometry import extent
-from ..learning.model import Model
 
 BASELINE = "baseline"  # the term that is the same everywhere, and so explains nothing
 

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from ..costs.factor import Factor, Term
+from ..costs.json_fields import indices, number, numbers
+from ..costs.terms.direction import KeepRight, Uphill
+from ..costs.terms.forest import MAX_DEPTH, Forest
 from ..grids import Geometry, Pose
-from ..learning.direction import KeepRight, Uphill
-from ..learning.factor import Factor, Term
 from ..learning.familiarity import Familiarity
-from ..learning.forest import MAX_DEPTH, Forest
 from ..learning.places import Places, Site
-from .json_fields import indices, number, numbers
 
 
 def factor_to_json(factor: Factor) -> dict[str, Any]:

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import io
 import warnings
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from ..errors import MmpError
+from ..grids.pixels import Pixels
 from ..limits import MAX_CELLS, MAX_IMAGE_BYTES, require_within
 from .reading import reading
 
-Pixels = NDArray[np.uint8]
 FORMATS = ("PNG", "PPM", "JPEG", "BMP", "TIFF", "WEBP", "GIF")  # PPM stands for PGM and PBM too
 
 
@@ -51,10 +49,3 @@ def _arrays(image: Image.Image) -> tuple[Pixels, Pixels | None]:
         image = image.convert("RGBA")
         alpha = np.asarray(image.getchannel("A"))[::-1]
     return np.asarray(image.convert("L" if image.mode in ("1", "L") else "RGB"))[::-1], alpha
-
-
-def encode_image(pixels: Pixels, kind: str = "PNG") -> bytes:
-    """The file's content for grey, RGB or RGBA pixels."""
-    buffer = io.BytesIO()
-    Image.fromarray(np.ascontiguousarray(pixels[::-1])).save(buffer, kind)
-    return buffer.getvalue()

@@ -11,8 +11,9 @@ import yaml
 from ..arrays import FloatArray
 from ..errors import MmpError, concerning
 from ..grids import OCCUPANCY, Geometry, Grid, Pose
+from ..grids.pixels import Pixels, encode_image
 from .atomic import write_atomically
-from .images import Pixels, encode_image, read_image
+from .images import read_image
 from .reading import Settings
 
 UNKNOWN_GREY = 205  # what map_saver paints unknown cells

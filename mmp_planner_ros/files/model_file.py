@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from ..costs.json_fields import as_lists, indices, numbers
+from ..costs.model import Model
+from ..costs.scaling import Scaling
+from ..costs.taught import PROBES, Taught
 from ..errors import MmpError
 from ..features.inflation import Inflation
-from ..features.recipe import Recipe
-from ..learning.model import Model
-from ..learning.scaling import Scaling
-from ..learning.taught import PROBES, Taught
+from ..features.spec import Recipe
 from ..limits import MAX_MODEL_BYTES, require_within
 from .atomic import write_atomically
 from .factor_json import factor_from_json, factor_to_json
-from .json_fields import as_lists, indices, numbers
 from .reading import reading
 
 FORMAT, VERSION = "mmp_planner_ros/model", 1

@@ -14,8 +14,9 @@ from ..arrays import FloatArray
 from ..demonstrations.demonstration import Demonstration
 from ..errors import MmpError
 from ..grids import COLOUR, Geometry, Grid
+from ..grids.pixels import encode_image
 from .atomic import write_atomically
-from .images import encode_image, read_image
+from .images import read_image
 from .layers import read_layers, write_layers
 from .maps import geometry_of, load_map, placement, write_settings
 from .paths import read_paths, write_paths

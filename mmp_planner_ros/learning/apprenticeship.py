@@ -9,13 +9,13 @@ from functools import partial
 import numpy as np
 
 from ..arrays import IntArray
+from ..costs.model import FLOOR, Model
 from .example import Example
-from .grid_problem import allowed_weights, default_positivity, grid_problems
 from .matching import ITERATIONS, match_teacher
-from .model import FLOOR, Model
-from .positivity import Basis
-from .priors import Priors
+from .priors.priors import Priors
 from .problem import in_parallel, require
+from .problems.grid import allowed_weights, default_positivity, grid_problems
+from .problems.positivity import Basis
 
 CHEAPEST = 0.1  # the least that a cell may cost, as a share of what average ground does
 

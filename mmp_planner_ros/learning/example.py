@@ -10,16 +10,16 @@ import cv2
 import numpy as np
 
 from ..arrays import BoolArray, FloatArray
+from ..costs.scaling import sample_cells
 from ..demonstrations import polyline
 from ..demonstrations.demonstration import Demonstration, Verdict, leeway
 from ..errors import UnusableDemonstrationError
 from ..features.features import Features
 from ..features.inflation import INSCRIBED, LETHAL
-from ..features.recipe import Recipe
+from ..features.spec import Recipe
 from ..grids import Window
 from ..planning.navigate import nav2_factor
 from ..planning.search import Route, Trace, plan, trace
-from .scaling import sample_cells
 
 SHORTEST = 3  # cells between the ends of a usable route
 LOSS_REACH = 1.5  # metres from the teacher's route at which the loss is full

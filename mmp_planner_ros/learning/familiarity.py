@@ -12,10 +12,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import FloatArray
+from ..costs.factor import Term, secant
+from ..costs.scaling import sample_cells
+from ..costs.terms.forest import MAX_DEPTH, Forest
 from .example import Example
-from .factor import Term, secant
-from .forest import MAX_DEPTH, Forest
-from .scaling import sample_cells
 
 SAMPLES = 2500  # of driven ground, and as many of all ground
 TREES = 40

@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..costs.factor import Term
+from ..costs.model import Model
+from ..costs.terms.direction import KeepRight, Uphill
 from ..demonstrations.polyline import length
 from ..features.clearance import NEAR_WALL
 from ..grids import COLOUR, ELEVATION, OCCUPANCY
-from .direction import KeepRight, Uphill
 from .example import Example, sample_ground
-from .factor import Term
 from .familiarity import Familiarity
-from .learch import boost, fit_linear, fit_trees
-from .model import Model
+from .mmp.learch import boost, fit_linear, fit_trees
 from .places import Places, find_sites
 from .screening import rough_slacks
 
 if TYPE_CHECKING:
-    from .priors import Priors
+    from .priors.priors import Priors
 
 Examples = Sequence[Example]
 

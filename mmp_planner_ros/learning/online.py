@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..arrays import FloatArray
+from ..costs.model import FLOOR, Model
+from ..costs.scaling import Scaling
 from ..demonstrations.demonstration import Demonstration, Verdict
 from ..errors import MmpError
 from .example import Example, prepare
-from .margin import Contest, contest
-from .model import FLOOR, Model
-from .scaling import Scaling
+from .mmp.loss_augmented import Contest, contest
 
 if TYPE_CHECKING:
-    from .priors import Priors
+    from .priors.priors import Priors
 
 STRIDE = 2.3  # the most that the first step changes the log of a weight by
 SETTLED = 200  # steps shrink as 1/√t until this many, and then stay, so that a robot never stops learning

@@ -10,13 +10,13 @@ import cv2
 import numpy as np
 
 from ..arrays import FloatArray
+from ..costs.factor import Effect, Term
+from ..costs.scaling import Scaling
 from ..features.features import Features
 from ..features.filters import blur
 from ..grids import Geometry, Pose
 from .example import Example
-from .factor import Effect, Term
-from .margin import Contest
-from .scaling import Scaling
+from .mmp.loss_augmented import Contest
 
 MAX_SITE_CELLS = 250_000
 LANDMARKS = 25  # fewer points of a site in view than this do not identify it

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ..arrays import FloatArray
+from ..costs.model import Costmap, Model
 from ..grids.resample import block_at, lattice_offset
 from .example import Example
-from .model import Costmap, Model
 
 
 def with_costs(

@@ -8,11 +8,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ..arrays import FloatArray
+from ..costs.model import Model
 from ..demonstrations.polyline import resample
 from .example import Example
 from .familiarity import Familiarity
-from .margin import contest
-from .model import Model
+from .mmp.loss_augmented import contest
 from .pricing import with_costs
 
 STRAY_SLACK, STRAY_RATIO = 0.3, 3.0  # a stray's slack is above the first, and the second times the median

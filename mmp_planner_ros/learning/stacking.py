@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..arrays import FloatArray
+from ..costs.model import Model
 from .example import Example
 from .ingredients import INGREDIENTS, Ingredient
-from .learch import finished
-from .model import Model
+from .mmp.learch import finished
 from .pricing import with_costs
 from .problem import Each, in_parallel
 from .screening import without_strays
 
 if TYPE_CHECKING:
-    from .priors import Priors
+    from .priors.priors import Priors
 
 FOLDS = 4
 MAX_VALIDATION = 160  # routes that take part in validation; all train the final model

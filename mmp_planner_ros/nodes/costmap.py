@@ -18,17 +18,17 @@ from ..arrays import FloatArray
 from ..codecs.common import decode_frame
 from ..codecs.grids import decode_grid
 from ..codecs.poses import decode_tf
+from ..costs.grades import grades
 from ..errors import MmpError
 from ..files.model_file import load_model, model_from_json
-from ..grids.ground import Ground
+from ..grids.fusion import Ground
 from ..grids.transforms import Transforms
-from ..learning.grades import grades
 from .health import ERROR, WARN, Problem
-from .inlets import Inlet
 from .managed import ManagedNode, run
 from .messages import encode_learned, encode_nav2, encode_occupancy, encode_path, encode_view
 from .server import Server
 from .settings import COSTMAP
+from .subscriptions import Inlet
 
 GRIDS_QUEUED = 5
 VIEW_PERIOD = 0.5  # seconds between updates of the 8-bit views and the preview

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
-from .inlets import Inlet
+from .subscriptions import Inlet
 
 WARN, ERROR = DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 STALE = 3.0  # seconds of silence, and usual gaps between messages, after which a grid is stale

@@ -12,13 +12,13 @@ from typing import Protocol
 
 import numpy as np
 
+from ..costs.model import Model
 from ..demonstrations.demonstration import Demonstration, Verdict
 from ..errors import MmpError
-from ..files.store import Revision
-from ..learning.model import Model
 from ..learning.online import Step
 from ..limits import MAX_QUEUED, MAX_QUEUED_BYTES, require_within
-from .history import History
+from ..store.history import History
+from ..store.store import Revision
 
 RETRY = 2.0  # seconds between attempts on a disk that is full
 

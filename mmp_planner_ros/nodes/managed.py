@@ -26,9 +26,9 @@ from std_msgs.msg import Header
 from ..codecs.topics import is_planner_output
 from ..errors import MmpError
 from .health import ERROR, WARN, Problem, grid_problems, status
-from .inlets import GRID_TYPES, Inlet, Inlets
 from .settings import Setting
 from .signals import catch_signals
+from .subscriptions import GRID_TYPES, Inlet, Inlets
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 BEAT = 0.2  # seconds between looks at the inputs that do not wake the node

@@ -20,10 +20,10 @@ from std_msgs.msg import Header
 from mmp_planner_ros.msg import FeatureGrid, LearnedCostmap
 
 from ..arrays import FloatArray
+from ..costs.grades import CHEAPEST, DEAREST
+from ..costs.model import Costmap
 from ..features.inflation import INSCRIBED
 from ..grids import Geometry, Grid, Pose
-from ..learning.grades import CHEAPEST, DEAREST
-from ..learning.model import Costmap
 
 
 def encode_learned(header: Header, costmap: Costmap, steps: int) -> LearnedCostmap:

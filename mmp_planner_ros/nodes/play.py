@@ -15,13 +15,13 @@ from rclpy.time import Time
 from rclpy.utilities import remove_ros_args
 from rosgraph_msgs.msg import Clock
 
+from ..bags.bag import Bag, typestore
+from ..bags.replay import Replay
+from ..bags.topics import BagOptions, Role
 from ..errors import MmpError, concerning
-from ..files.bag import Bag, typestore
-from ..files.bag_replay import Replay
-from ..files.bag_topics import BagOptions, Role
-from .inlets import Offer, message_class
 from .managed import POSES_QUEUED
 from .signals import catch_signals
+from .subscriptions import Offer, message_class
 
 WAIT = 20.0  # seconds that the nodes may take to subscribe
 CLOCK_PERIOD = 0.02  # seconds of real time

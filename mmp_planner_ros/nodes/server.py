@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import BoolArray, FloatArray
+from ..costs.model import Costmap, Model
 from ..errors import MissingLayerError, MmpError
 from ..features.features import Features
 from ..files.model_file import model_to_json
 from ..grids import Geometry, Grid, Window
-from ..grids.ground import Ground
+from ..grids.fusion import Ground
 from ..grids.resample import block_at, lattice_offset, overlap, relative
-from ..learning.model import Costmap, Model
 
 PATCH_SHARE = 0.8  # of the extent, above which pricing all of it is as quick
 LEAST_REACH = 1.0  # metres, to see that new ground has closed the ring round a hole

@@ -23,6 +23,7 @@ from mmp_planner_ros.srv import Forget, ModelFile
 from ..codecs.grids import decode_grid
 from ..codecs.poses import decode_odometry, decode_path, decode_tf
 from ..codecs.topics import nav2_commands_motion, nav2_is_driving
+from ..costs.model import Model
 from ..demonstrations.demonstration import Verdict
 from ..demonstrations.intake import NO_GRID, Intake
 from ..demonstrations.pairing import Outcome
@@ -30,18 +31,17 @@ from ..errors import MmpError
 from ..features.inflation import Inflation
 from ..files.model_file import load_model, model_to_json
 from ..files.priors_file import load_priors
-from ..files.store import Store
-from ..learning.model import Model
 from ..learning.online import Step
-from ..learning.training import METHODS
+from ..learning.train import METHODS
 from ..limits import MAX_QUEUED
+from ..store.history import History
+from ..store.store import Store
 from .health import ERROR, WARN, Problem
-from .history import History
-from .inlets import Inlet
 from .learner import Learner
 from .managed import POSES_QUEUED, ManagedNode, run
 from .messages import encode_path
 from .settings import TRAINER
+from .subscriptions import Inlet
 
 GRIDS_QUEUED = 50
 NAV2_ACTIONS = ("navigate_to_pose", "navigate_through_poses", "follow_waypoints", "follow_path")

@@ -21,7 +21,7 @@ from mmp_planner_ros.files.model_file import model_to_json
 from mmp_planner_ros.files.paths import read_paths, write_paths
 from mmp_planner_ros.files.scene import save_scene
 from mmp_planner_ros.generated.planted import planted_world
-from mmp_planner_ros.learning import training
+from mmp_planner_ros.learning import train as training
 
 WORLD = planted_world(0, (36, 48), resolution=0.5, layers=3)  # 24 m by 18 m
 HOSTILE = '</title><script>alert(1)</script>"{{7*7}}\x1b[2J'

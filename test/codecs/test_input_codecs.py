@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mmp_planner_ros.bags.bag import typestore
 from mmp_planner_ros.codecs.grids import decode_grid
 from mmp_planner_ros.codecs.poses import decode_odometry, decode_path, decode_tf
 from mmp_planner_ros.codecs.topics import is_planner_output, nav2_is_driving
 from mmp_planner_ros.demo.recording import Messages
 from mmp_planner_ros.errors import MmpError
-from mmp_planner_ros.files.bag import typestore
 from mmp_planner_ros.grids import Geometry, Grid, Pose
 
 make = Messages()

@@ -5,10 +5,10 @@ import pytest
 from every_term import model_with_every_term
 
 from mmp_planner_ros import Grid, train
+from mmp_planner_ros.costs.grades import grades
 from mmp_planner_ros.evaluation.explain import explain
 from mmp_planner_ros.generated.planted import planted_world
 from mmp_planner_ros.grids import Pose
-from mmp_planner_ros.learning.grades import grades
 
 WORLD = planted_world(3, (64, 80), origin=Pose(5, -3, 0.7), layers=3)
 

@@ -14,11 +14,11 @@ from every_term import model_with_every_term
 
 from mmp_planner_ros import load_model, load_scene, save_model
 from mmp_planner_ros.errors import MmpError
-from mmp_planner_ros.files.images import encode_image
 from mmp_planner_ros.files.maps import save_map
 from mmp_planner_ros.files.paths import read_pairs
 from mmp_planner_ros.files.scene import save_scene
 from mmp_planner_ros.generated.planted import planted_world
+from mmp_planner_ros.grids.pixels import encode_image
 
 TRIALS = 150 * int(os.environ.get("MMP_FUZZ", "1"))
 TOKENS = rb'''0 -1 1e999 1e-999 nan ~ [] {} [[ " ' , ; : # * &a *a !!set "\0" "\ud800"'''

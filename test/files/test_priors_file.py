@@ -8,7 +8,7 @@ from mmp_planner_ros.files.model_file import model_to_json, save_model
 from mmp_planner_ros.files.priors_file import load_priors
 from mmp_planner_ros.files.scene import save_scene
 from mmp_planner_ros.generated.planted import planted_world
-from mmp_planner_ros.learning.training import train
+from mmp_planner_ros.learning.train import train
 
 WORLD = planted_world(0, (20, 24))
 FULL = """\

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from mmp_planner_ros.costs.model import Model
 from mmp_planner_ros.generated.planted import planted_world
-from mmp_planner_ros.learning.grid_problem import grid_problems
 from mmp_planner_ros.learning.mdp import Mdp
-from mmp_planner_ros.learning.model import Model
-from mmp_planner_ros.learning.positivity import Basis
 from mmp_planner_ros.learning.problem import in_turn
-from mmp_planner_ros.learning.training import gather
+from mmp_planner_ros.learning.problems.grid import grid_problems
+from mmp_planner_ros.learning.problems.positivity import Basis
+from mmp_planner_ros.learning.train import gather
 
 
 def random_mdp(seed, states=25, actions=3, features=6):

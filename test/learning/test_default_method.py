@@ -10,7 +10,7 @@ from mmp_planner_ros.generated.world import World, smooth_noise
 from mmp_planner_ros.grids import Pose
 from mmp_planner_ros.learning.online import step
 from mmp_planner_ros.learning.screening import without_strays
-from mmp_planner_ros.learning.training import gather
+from mmp_planner_ros.learning.train import gather
 
 HALL = walled(100, 160, (10, 20, 20, 30), (80, 90, 120, 140))
 ROUND_THE_DESKS = np.array([[2.0, 5.0], [6.0, 7.0], [10.0, 7.0], [14.0, 5.0]])

@@ -6,21 +6,21 @@ import numpy as np
 import pytest
 from small_problems import on_a_grid, small_demonstrations
 
+from mmp_planner_ros.costs.model import FLOOR
 from mmp_planner_ros.demonstrations.demonstration import Demonstration
 from mmp_planner_ros.errors import MmpError
 from mmp_planner_ros.files.model_file import model_from_json, model_to_json
 from mmp_planner_ros.generated.planted import planted_world
 from mmp_planner_ros.grids import Grid
-from mmp_planner_ros.learning.grid_problem import allowed_weights
 from mmp_planner_ros.learning.matching import match_teacher
-from mmp_planner_ros.learning.model import FLOOR
 from mmp_planner_ros.learning.objective import Objective
-from mmp_planner_ros.learning.positivity import POSITIVITY, Basis
-from mmp_planner_ros.learning.priors import Constraint, Priors
+from mmp_planner_ros.learning.priors.priors import Constraint, Priors
+from mmp_planner_ros.learning.priors.terrains import Region, Sampled
 from mmp_planner_ros.learning.problem import in_turn
+from mmp_planner_ros.learning.problems.grid import allowed_weights
+from mmp_planner_ros.learning.problems.positivity import POSITIVITY, Basis
 from mmp_planner_ros.learning.subgradient import descend
-from mmp_planner_ros.learning.terrains import Region, Sampled
-from mmp_planner_ros.learning.training import train
+from mmp_planner_ros.learning.train import train
 
 SUBGRADIENT_OR_MATCHING = ["batch", "apprenticeship", "projection"]
 

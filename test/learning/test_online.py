@@ -5,12 +5,12 @@ import pytest
 from lessons import DETOUR, driven, garden, planned, regret
 
 from mmp_planner_ros import Demonstration, Grid, Model, train
+from mmp_planner_ros.costs.model import FLOOR
 from mmp_planner_ros.demonstrations.polyline import separation
 from mmp_planner_ros.generated.planted import planted_world
-from mmp_planner_ros.learning.margin import MARGIN, contest, paid
-from mmp_planner_ros.learning.model import FLOOR
+from mmp_planner_ros.learning.mmp.loss_augmented import MARGIN, contest, paid
 from mmp_planner_ros.learning.online import counts, step
-from mmp_planner_ros.learning.training import gather
+from mmp_planner_ros.learning.train import gather
 from mmp_planner_ros.planning.search import plan
 
 

@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 from scipy.ndimage import distance_transform_edt
 
+from mmp_planner_ros.costs.model import Model
 from mmp_planner_ros.errors import MmpError
 from mmp_planner_ros.files.model_file import model_from_json, model_to_json
 from mmp_planner_ros.generated.landscape import landscape
 from mmp_planner_ros.generated.world import World, smooth_noise
 from mmp_planner_ros.grids import Geometry, Grid, Pose
-from mmp_planner_ros.learning.model import Model
 from mmp_planner_ros.learning.online import step
-from mmp_planner_ros.learning.priors import Constraint, Priors
-from mmp_planner_ros.learning.terrains import Described, Region, Sampled
-from mmp_planner_ros.learning.training import METHODS, train
+from mmp_planner_ros.learning.priors.priors import Constraint, Priors
+from mmp_planner_ros.learning.priors.terrains import Described, Region, Sampled
+from mmp_planner_ros.learning.train import METHODS, train
 
 ROAD, GRASS, SAND, WATER = range(4)
 TERRAINS = {

@@ -5,22 +5,22 @@ import numpy as np
 import pytest
 from small_problems import mdp_problem, on_a_grid, small_demonstrations
 
+from mmp_planner_ros.costs.model import FLOOR
+from mmp_planner_ros.costs.terms.direction import KeepRight
 from mmp_planner_ros.demonstrations.demonstration import Demonstration
 from mmp_planner_ros.errors import MmpError
 from mmp_planner_ros.generated.planted import planted_world
 from mmp_planner_ros.generated.world import World
 from mmp_planner_ros.grids import Grid
-from mmp_planner_ros.learning.direction import KeepRight
 from mmp_planner_ros.learning.feasible import Feasible, Halfspaces
-from mmp_planner_ros.learning.grid_problem import allowed_weights, known_constraints
-from mmp_planner_ros.learning.model import FLOOR
 from mmp_planner_ros.learning.objective import Objective
-from mmp_planner_ros.learning.priors import Constraint, Priors
+from mmp_planner_ros.learning.priors.priors import Constraint, Priors
+from mmp_planner_ros.learning.priors.terrains import Described
 from mmp_planner_ros.learning.problem import in_turn
+from mmp_planner_ros.learning.problems.grid import allowed_weights, known_constraints
 from mmp_planner_ros.learning.quadratic import solve
 from mmp_planner_ros.learning.subgradient import descend
-from mmp_planner_ros.learning.terrains import Described
-from mmp_planner_ros.learning.training import train
+from mmp_planner_ros.learning.train import train
 
 pytest.importorskip("clarabel", reason="the quadratic program needs the extra [qp]")
 

@@ -10,7 +10,7 @@ from mmp_planner_ros.demo.recording import rolling_drive, tour, write_bag
 from mmp_planner_ros.demonstrations.demonstration import Demonstration
 from mmp_planner_ros.files.model_file import load_model, save_model
 from mmp_planner_ros.generated.planted import planted_world
-from mmp_planner_ros.learning.training import train
+from mmp_planner_ros.learning.train import train
 
 
 @pytest.fixture

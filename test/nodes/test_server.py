@@ -7,10 +7,10 @@ from mmp_planner_ros.files.model_file import model_from_json, model_to_json
 from mmp_planner_ros.generated.planted import planted_world
 from mmp_planner_ros.generated.world import smooth_noise
 from mmp_planner_ros.grids import Grid
-from mmp_planner_ros.grids.ground import Ground
+from mmp_planner_ros.grids.fusion import Ground
 from mmp_planner_ros.grids.transforms import Transforms
 from mmp_planner_ros.learning.online import step
-from mmp_planner_ros.learning.training import train
+from mmp_planner_ros.learning.train import train
 from mmp_planner_ros.nodes.server import Server
 
 WORLD = planted_world(3, (100, 400), layers=3)

@@ -5,8 +5,8 @@ import importlib
 import numpy as np
 from rclpy.serialization import deserialize_message
 
+from mmp_planner_ros.bags.bag import typestore
 from mmp_planner_ros.demo.recording import Messages
-from mmp_planner_ros.files.bag import typestore
 from mmp_planner_ros.generated.planted import planted_world
 from mmp_planner_ros.grids import Grid, Pose
 

@@ -13,7 +13,7 @@ from mmp_planner_ros.codecs.common import decode_geometry
 from mmp_planner_ros.demonstrations.demonstration import Demonstration
 from mmp_planner_ros.files.model_file import model_to_json, save_model
 from mmp_planner_ros.grids import Grid, Pose
-from mmp_planner_ros.learning.training import train
+from mmp_planner_ros.learning.train import train
 from mmp_planner_ros.nodes.managed import LATCHED
 
 MODEL = train(WORLD.demonstrations(6), "online")

@@ -8,11 +8,11 @@ from std_srvs.srv import SetBool
 
 from mmp_planner_ros.demo.recording import Event, rolling_drive, tour, write_bag
 from mmp_planner_ros.demo.session import values
-from mmp_planner_ros.files.sources import read_demonstrations
 from mmp_planner_ros.generated.planted import planted_world
 from mmp_planner_ros.grids import Pose
-from mmp_planner_ros.learning.training import train
+from mmp_planner_ros.learning.train import train
 from mmp_planner_ros.nodes.managed import LATCHED
+from mmp_planner_ros.sources import read_demonstrations
 
 
 def test_a_bag_played_twice_over_gives_the_model_that_reading_it_gives(session, tmp_path):

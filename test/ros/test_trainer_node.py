@@ -17,7 +17,7 @@ from mmp_planner_ros.demonstrations.polyline import separation
 from mmp_planner_ros.files.model_file import load_model
 from mmp_planner_ros.files.priors_file import load_priors
 from mmp_planner_ros.files.scene import load_scene, save_scene
-from mmp_planner_ros.learning.training import train
+from mmp_planner_ros.learning.train import train
 
 
 def started(session, **parameters):

@@ -1,0 +1,189 @@
+"""Playing a bag into the intake, as `ros2 bag play` would into the trainer node."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from ..arrays import FloatArray
+from ..codecs.grids import decode_grid
+from ..codecs.poses import decode_odometry, decode_path, decode_tf
+from ..codecs.topics import is_planner_output, nav2_commands_motion, nav2_is_driving
+from ..demonstrations.demonstration import Verdict
+from ..demonstrations.intake import Intake
+from ..demonstrations.pairing import GivenRoutes, Outcome
+from ..errors import MmpError
+from ..grids import Grid
+from .bag import Bag
+from .salvage import Record
+from .statistics import Survey, Track, commonest_reasons
+from .topics import GRID_TYPES, BagOptions, Role, choose_topics
+
+MAP = "--map"  # stands for the topic of a map that comes from a file
+
+
+class Replay(ExitStack):
+    """Use it in a `with` block, and run through `outcomes` once. A bad message is skipped, with a warning.
+
+    `routes`, in the grid's frame, replace the bag's own.
+    """
+
+    def __init__(
+        self,
+        path: str | Path,
+        map: Grid | None,
+        options: BagOptions,
+        routes: Mapping[str, FloatArray] | None = None,
+    ) -> None:
+        super().__init__()
+        self.bag = self.enter_context(Bag(path))
+        self.survey = Survey()
+        self.intake = Intake(not routes, options.base_frame, prefer_odometry=bool(options.odometry))
+        self._given = GivenRoutes(routes, self.intake.ground) if routes else None
+        self._map = map
+        self._goals: dict[str, bool] = {}
+        self._skipped: Counter[str] = Counter()
+        self._first_faults: dict[str, str] = {}
+        self._undecided: str | None = None
+        types = {name: topic.type for name, topic in self.bag.topics.items()}
+        try:
+            self.roles = choose_topics(types, options, self._layers_of, map is not None)
+        except MmpError as error:
+            self.roles, self._undecided = {}, str(error)
+
+    def outcomes(self, progress: Callable[[float], None] | None = None) -> Iterator[Outcome]:
+        for outcome in self._play(progress):
+            if isinstance(outcome, Verdict):
+                self.survey.rejections.append(outcome)
+            else:
+                self.survey.demonstrations += 1
+            yield outcome
+
+    @property
+    def poses(self) -> Track | None:
+        """The motion that the robot is followed by."""
+        mover, survey = self.intake.transforms.mover, self.survey
+        if mover and (self.intake.follows_tf or not survey.odometry.messages or not self.intake.ground):
+            return survey.frames[mover.child]
+        return survey.odometry if survey.odometry.messages else None
+
+    @property
+    def warnings(self) -> list[str]:
+        """What was lost or looks wrong."""
+        skipped = [
+            f"{count:,} of {self.bag.topics[topic].messages:,} messages on {topic} were skipped: "
+            + self._first_faults[topic]
+            for topic, count in self._skipped.items()
+        ]
+        faults = self.survey.faults_of_grids(self.poses) if self.survey.demonstrations else []
+        return [*self.bag.warnings, *skipped, *faults]
+
+    def problems(self) -> list[str]:
+        """Why there was no demonstration."""
+        if self._undecided:
+            return [self._undecided]
+        if not self.bag.topics:
+            return ["the bag holds no messages"]
+        survey, poses = self.survey, None if self._given else self.poses
+        missing = [self._no_grid()] if not survey.grids else []
+        missing += [self._no_poses()] if not (poses or survey.paths or self._given) else []
+        if not survey.grids and poses:
+            missing += survey.faults_of_poses(poses)
+            if "map" not in self.intake.transforms.frames:
+                frames = ", ".join(self.intake.transforms.roots)
+                missing += [f'a map from --map lies in the frame "map", and the poses are in {frames}']
+        if missing:
+            return missing + survey.faults_of_grids(poses)
+        reasons = (survey.faults_of_poses(poses) if poses else []) or commonest_reasons(survey.rejections)
+        return survey.faults_of_grids(poses) + reasons or ["the poses jump about, and form no route"]
+
+    def _no_grid(self) -> str:
+        grids = self._topics_of(*GRID_TYPES)
+        if read := [topic for topic in grids if topic in self.roles]:
+            return f"no grid on {read[0]} can be read: {self._first_faults.get(read[0], 'all are lost')}"
+        outputs = ", ".join(filter(is_planner_output, grids))
+        aside = f" ({outputs} is a planner's output, which is never learned from)" if outputs else ""
+        return (
+            f"there is no grid{aside}: record a GridMap, FeatureGrid or OccupancyGrid; --map can supply one"
+        )
+
+    def _no_poses(self) -> str:
+        if len(odometry := self._topics_of("Odometry")) > 1 and Role.ODOMETRY not in self.roles.values():
+            return f"there are poses on {' and '.join(odometry)}: pick one with --odom"
+        if self.survey.frames:
+            base = self.intake.transforms.base or "base_link or base_footprint"
+            return (
+                f"there are no poses: no odometry, and TF does not move {base}. "
+                f"Name the robot's frame with --base-frame; TF moves {', '.join([*self.survey.frames][:12])}"
+            )
+        return "there are no poses: record /tf or odometry while driving, or paths on /demonstration"
+
+    def _topics_of(self, *kinds: str) -> list[str]:
+        return [name for name, topic in self.bag.topics.items() if topic.type.rpartition("/")[2] in kinds]
+
+    def _layers_of(self, topic: str) -> list[str]:
+        for record in islice(self.bag.records([topic]), 5):
+            with suppress(MmpError):
+                return list(decode_grid(self.bag.message(record))[0].layers)
+        return []
+
+    def _play(self, progress: Callable[[float], None] | None) -> Iterator[Outcome]:
+        if self._map is not None:
+            yield from self._take_grid(MAP, self._map, 0.0)
+        # A map that was published once holds for the whole drive, even if the recorder came by it late.
+        once = [t for t, role in self.roles.items() if role is Role.GRID and self.bag.topics[t].messages == 1]
+        for record in self.bag.records(once):
+            yield from self._take(record)
+        topics = self.roles.keys() - once
+        total = sum(self.bag.topics[topic].messages for topic in topics)
+        for done, record in enumerate(self.bag.records(topics)):
+            if progress and done % 64 == 0:
+                progress(min(done / total, 1.0))
+            yield from self._take(record)
+        if self.survey.grids:  # or else nothing was cut, and there is nothing to judge
+            yield from self._given.rest() if self._given else self.intake.flush()
+        if progress:
+            progress(1.0)
+
+    def _take(self, record: Record) -> list[Outcome]:
+        try:
+            return self._feed(record.topic, self.bag.message(record))
+        except MmpError as error:
+            self._skipped[record.topic] += 1
+            self._first_faults.setdefault(record.topic, str(error))
+            return []
+
+    def _feed(self, topic: str, message: Any) -> list[Outcome]:
+        intake, survey = self.intake, self.survey
+        match self.roles[topic]:
+            case Role.GRID:
+                return self._take_grid(topic, *decode_grid(message))
+            case Role.TF:
+                transforms = decode_tf(message)
+                outcomes = intake.add_transforms(transforms)
+                for transform in transforms:
+                    survey.frames[transform.child].add(transform)
+                return outcomes
+            case Role.STATIC_TF:
+                return intake.add_transforms(decode_tf(message), static=True)
+            case Role.ODOMETRY:
+                survey.odometry.add(transform := decode_odometry(message))
+                return intake.add_odometry(transform)
+            case Role.DEMONSTRATION:
+                survey.paths += 1
+                return [] if self._given else intake.add_path(decode_path(message))
+            case Role.PLAN:
+                return intake.add_plan(decode_path(message)) if len(message.poses) else []
+            case Role.COMMAND:
+                return intake.add_command() if nav2_commands_motion(message) else []
+            case Role.GOAL:
+                self._goals[topic] = nav2_is_driving(message)
+                return intake.set_autonomous(any(self._goals.values()))
+
+    def _take_grid(self, topic: str, grid: Grid, stamp: float) -> list[Outcome]:
+        self.survey.grids[topic].add(grid, stamp)
+        return self.intake.add_grid(topic, grid, stamp) + (self._given.passed() if self._given else [])

@@ -1,0 +1,170 @@
+"""What ground costs: a linear term, times an optional nonlinear factor."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import FloatArray
+from ..features.features import Features
+from ..features.spec import Recipe
+from ..grids import Geometry, Grid
+from ..grids.grid import feature_reach
+from ..planning.navigate import Navigator
+from .factor import Factor, Term, secant
+from .scaling import Scaling, sample_cells
+from .taught import Taught
+
+FLOOR = 1.0  # the least that the linear term charges for a metre
+CEILING = 1e4
+HOLE = 5.0  # a hole costs this many times dear ground
+
+
+@dataclass(frozen=True, eq=False)
+class Costmap:
+    """Learned cost per metre: finite, positive and without inflation, which planners add from `nav2_cost`."""
+
+    geometry: Geometry
+    cost: FloatArray
+    drift: FloatArray | None  # [row, col, (x, y)]: moving along heading h costs cost × (1 + drift · h)
+    nav2_cost: NDArray[np.uint8] | None
+    neutral: float  # what unseen ground costs
+    cheap: float  # the range that 8-bit views spread their levels over
+    dear: float
+
+    def navigator(self) -> Navigator:
+        return Navigator(self.geometry, self.cost, self.nav2_cost, self.drift)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The linear term is `max(FLOOR, bias + weights · features)`, with weights in the features' units."""
+
+    recipe: Recipe = field(default_factory=Recipe)
+    scaling: Scaling = field(default_factory=Scaling)
+    weights: FloatArray = field(default_factory=lambda: np.zeros(0))
+    bias: float = FLOOR
+    factor: Factor | None = None
+    method: str = "online"
+    steps: int = 0
+    taught: Taught = field(default_factory=Taught)
+
+    @classmethod
+    def untrained(cls, recipe: Recipe | None = None) -> Model:
+        """All ground costs the same."""
+        recipe = recipe or Recipe()
+        zeros = np.zeros(len(recipe.names))
+        return cls(recipe, Scaling(0, zeros, np.diag(zeros), zeros, zeros), zeros)
+
+    def costmap(self, grid: Grid) -> Costmap:
+        return self.price(self.recipe.apply(grid))
+
+    def price(self, features: Features) -> Costmap:
+        cheap, neutral, dear = self.levels()
+        cost, drift = self.linear(features), None
+        if self.factor is not None:
+            multiplier, drift = self.factor.over(features)
+            multiplier[features.unseen] = self.factor.levels[1]
+            cost *= multiplier
+        if features.missing.any():
+            np.maximum(cost, neutral, out=cost, where=features.missing)
+            np.maximum(cost, HOLE * dear, out=cost, where=features.holes)
+        return Costmap(features.geometry, cost, drift, features.nav2_cost, neutral, cheap, dear)
+
+    def linear(self, features: Features) -> FloatArray:
+        cost = self.unfloored(features)
+        return np.asarray(np.clip(cost, FLOOR, CEILING, out=cost))
+
+    def unfloored(self, features: Features) -> FloatArray:
+        """`bias + weights · features` in every cell, with a missing feature at its mean."""
+        cost = features.weighted_sum(self.weights)
+        if features.missing.any():
+            gaps = self.filled(features.at(np.flatnonzero(features.missing)))
+            cost[features.missing] = self.weights.astype(np.float32) @ gaps
+        cost += np.float32(self.bias)
+        return cost
+
+    def filled(self, values: FloatArray) -> FloatArray:
+        """`values[feature, ...]` with the mean in place of NaN."""
+        mean = self.scaling.mean.astype(np.float32).reshape(-1, *[1] * (values.ndim - 1))
+        return np.where(np.isnan(values), mean, values)
+
+    def terrain_cost(self, values: FloatArray) -> FloatArray:
+        """What ground with `values[feature, n]` costs, wherever it is and whichever way it is crossed."""
+        return np.clip(self.bias + self.weights @ values, FLOOR, CEILING) * self.terrain_factor(values)
+
+    def terrain_factor(self, values: FloatArray) -> FloatArray:
+        """The nonlinear factor for bare `values[feature, n]`, with no place or direction."""
+        return np.ones(values.shape[1]) if self.factor is None else self.factor.terrain(values)
+
+    def levels(self) -> tuple[float, float, float]:
+        """What cheap, average and dear ground costs, among all that was seen in teaching."""
+        cheap, neutral, dear = (
+            self.linear_levels() * (1 if self.factor is None else self.factor.levels)
+        ).tolist()
+        return min(cheap, neutral), neutral, max(dear, neutral, 1.5 * cheap)
+
+    def linear_levels(self) -> FloatArray:
+        mean = self.bias + float(self.weights @ self.scaling.mean)
+        spread = float(np.sqrt(abs(self.weights @ self.scaling.covariance @ self.weights)))
+        return np.clip([mean - 2 * spread, mean, mean + 2 * spread], FLOOR, CEILING)
+
+    @property
+    def reach(self) -> float:
+        """How many metres round a cell the ground can change what it costs."""
+        return feature_reach(self.recipe.layers) + (0 if self.factor is None else self.factor.reach)
+
+    def with_term(self, term: Term, strength: float = 1.0) -> Model:
+        """This model with one more term in its nonlinear factor."""
+        factor = self.factor or Factor()
+        return replace(self, factor=replace(factor, terms=(*factor.terms, (float(strength), term))))
+
+    def levelled(self, values: FloatArray) -> Model:
+        """This model with its levels measured on a sample of ground, `values[feature, n]`."""
+        if self.factor is None:
+            return self
+        cost = self.terrain_cost(values)
+        levels = np.array([np.percentile(cost, 2), cost.mean(), np.percentile(cost, 98)])
+        return replace(self, factor=replace(self.factor, levels=levels / self.linear_levels()))
+
+    def having_seen(self, recipe: Recipe, features: Features) -> Model:
+        """The same costs under a `recipe` that may have grown, with the scaling updated by `features`."""
+        fresh = Scaling.of(features.at(sample_cells(features)))
+        slots = self.recipe.slots_in(recipe)
+        weights = np.zeros(len(recipe.names))
+        weights[slots] = self.weights
+        scaling = self.scaling.widened(slots, fresh).merged(fresh)
+        factor = self.factor if self.factor is None or recipe == self.recipe else self.factor.moved(slots)
+        return replace(self, recipe=recipe, weights=weights, scaling=scaling, factor=factor)
+
+    def was_taught(self, points: FloatArray) -> bool:
+        """Whether a route, in metres, shares a stretch with one that this model learned from."""
+        return self.taught.overlaps(points)
+
+    def contributions(self, features: Features) -> dict[str, FloatArray]:
+        """Each term's share of log(cost / neutral) in every cell. The shares add up to it."""
+        offsets = self.filled(features.values) - self.scaling.mean[:, None, None]
+        shares = (self.weights[:, None, None] * offsets).astype(np.float32)
+        shares *= secant(np.log(self.linear(features) / self.linear_levels()[1]), shares.sum(axis=0))
+        named = dict(zip(features.names, shares))
+        if self.factor is not None:
+            by_feature, by_place = self.factor.shares(features)
+            shares += by_feature
+            named |= {} if by_place is None else {"place memory": by_place}
+        rest = np.log(self.price(features).cost / self.levels()[1]) - sum(named.values())
+        if features.missing.any():
+            named["missing data"] = np.where(features.missing, rest, 0)
+        if self.factor is not None:
+            named["baseline"] = np.where(features.missing, 0, rest)
+        return named
+
+    def novelty(self, features: Features) -> FloatArray:
+        """Above 1 where some feature is more than a standard deviation outside the range seen in teaching."""
+        novelty = np.zeros(features.geometry.shape, np.float32)
+        for values, low, high, spread in zip(
+            features.values, self.scaling.low, self.scaling.high, self.scaling.spread
+        ):
+            np.fmax(novelty, np.maximum(low - values, values - high) / spread, out=novelty)
+        return novelty

@@ -1,0 +1,1 @@
+"""The kinds of term in a model's nonlinear factor."""

@@ -1,0 +1,1 @@
+"""What a user knows before teaching."""

@@ -1,0 +1,160 @@
+"""Ways for a user to point at a kind of ground: by its layers' values, or by where some of it lies."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ...arrays import BoolArray, FloatArray
+from ...costs.model import Model
+from ...costs.terms.forest import Forest
+from ...demonstrations.demonstration import context
+from ...errors import MmpError
+from ...features.spec import Recipe
+from ...grids import Geometry, Grid
+
+REACH = 150  # cells round a region in which ground like it, and unlike it, is sought
+ALIKE = 1.5  # standard deviations, in each feature at its finest scale; the two values of a mask are 2 apart
+SAMPLE = 300  # cells that stand for a terrain
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """A polygon: (n, 2) `corners` in metres. With one corner it is a spot."""
+
+    corners: FloatArray
+
+    @classmethod
+    def disc(cls, centre: Sequence[float], radius: float) -> Region:
+        angles = np.linspace(0, 2 * np.pi, 32, endpoint=False)
+        return cls(np.asarray(centre) + radius * np.column_stack([np.cos(angles), np.sin(angles)]))
+
+    def mask(self, geometry: Geometry) -> BoolArray:
+        """The cells inside the polygon or under its edge."""
+        sixteenths = np.clip(geometry.to_cells(self.corners)[:, ::-1], -1e6, 1e6) * 16
+        mask = np.zeros(geometry.shape, np.uint8)
+        cv2.fillPoly(mask, [sixteenths.round().astype(np.int32)], (1,), shift=4)
+        return mask.astype(bool)
+
+
+@dataclass(frozen=True)
+class Described:
+    """Ground on which these layers have these values, and the rest are as they usually are on such ground."""
+
+    values: Mapping[str, float]
+
+    def samples(self, model: Model) -> FloatArray:
+        """`[feature, 1]`: the regression of the other features on those given, over the ground seen."""
+        given: dict[int, float] = {}
+        for name, value in self.values.items():
+            given |= _settings(model.recipe, name, value)
+        slots, values, scaling = list(given), np.array(list(given.values())), model.scaling
+        correlation = scaling.covariance / np.outer(scaling.spread, scaling.spread)
+        offset = (values - scaling.mean[slots]) / scaling.spread[slots]
+        shift = (
+            correlation[:, slots] @ np.linalg.lstsq(correlation[np.ix_(slots, slots)], offset, rcond=1e-4)[0]
+        )
+        typical = np.clip(scaling.mean + scaling.spread * shift, scaling.low, scaling.high)
+        typical[slots] = values
+        return typical[:, None]
+
+
+@dataclass(frozen=True)
+class Masked:
+    """Ground that a layer marks: with 1, or with its highest value if that is more, such as 255."""
+
+    layer: str
+
+    def samples(self, model: Model) -> FloatArray:
+        highest = model.scaling.high[feature_slots(model.recipe, self.layer)].max()
+        return Described({self.layer: max(highest, 1.0)}).samples(model)
+
+
+class Sampled:
+    """The ground in some `regions` of a grid, and all the ground round them that looks like it.
+
+    A constraint on a few cells alone would be met through their quirks, and carry over to no others.
+    """
+
+    def __init__(self, grid: Grid, regions: Sequence[Region]) -> None:
+        self._patches = [(_round(region, grid), region) for region in regions]
+        if not all(region.mask(patch.geometry).any() for patch, region in self._patches):
+            (left, bottom), (right, top) = np.quantile(grid.geometry.corners, [0, 1], axis=0)
+            raise MmpError(
+                f"it is outside the scene: x from {left:g} to {right:g} m, y from {bottom:g} to {top:g} m"
+            )
+        self._last: _Survey | None = None
+
+    def samples(self, model: Model) -> FloatArray:
+        """`[feature, n]` over this terrain's cells."""
+        return model.filled(self._survey(model.recipe).inside).astype(float)
+
+    def recogniser(self, recipe: Recipe) -> Forest:
+        """Trees that give 1 on this terrain, and 0 on the unlike ground round it."""
+        return self._survey(recipe).recogniser
+
+    def _survey(self, recipe: Recipe) -> _Survey:
+        last = self._last
+        if last is None or last.recipe != recipe:
+            inside, unlike = map(np.hstack, zip(*(_sort_cells(recipe, *patch) for patch in self._patches)))
+            if np.isnan(inside).all():
+                raise MmpError("the scene has no data there")
+            inside, unlike = _thinned(inside, SAMPLE), _thinned(unlike, 5 * SAMPLE)
+            values, targets = (
+                np.hstack([inside, unlike]),
+                np.repeat([1.0, 0.0], [inside.shape[1], unlike.shape[1]]),
+            )
+            random = np.random.default_rng(0)
+            forest = Forest.grow(
+                values, targets, np.ones(len(targets)), random, trees=4, depth=4, caution=0.1
+            )
+            last = self._last = _Survey(recipe, inside, forest)
+        return last
+
+
+class _Survey(NamedTuple):
+    recipe: Recipe
+    inside: FloatArray
+    recogniser: Forest
+
+
+def feature_slots(recipe: Recipe, name: str) -> list[int]:
+    """Where the feature of this name is, or where all its scales are: "slope" stands for each "slope@…"."""
+    slots = [slot for slot, known in enumerate(recipe.names) if name in (known, known.split("@")[0])]
+    if not slots:
+        known = ", ".join(dict.fromkeys(known.split("@")[0] for known in recipe.names)) or "none"
+        raise MmpError(f'there is no feature "{name}". There are: {known}')
+    return slots
+
+
+def _settings(recipe: Recipe, name: str, value: float) -> dict[int, float]:
+    """The features that a layer's value decides, by slot."""
+    if name not in recipe.classes:
+        return dict.fromkeys(feature_slots(recipe, name), value)
+    others = {recipe.names.index(f"{name}={label}"): 0.0 for label in recipe.classes[name]}
+    return others | dict.fromkeys(feature_slots(recipe, f"{name}={value:.15g}"), 1.0)
+
+
+def _round(region: Region, grid: Grid) -> Grid:
+    reach = REACH * grid.geometry.resolution + context(region.corners, grid.layers)
+    return grid.crop(grid.geometry.window(region.corners, reach))
+
+
+def _sort_cells(recipe: Recipe, grid: Grid, region: Region) -> tuple[FloatArray, FloatArray]:
+    """`[feature, n]` on the ground that a region stands for, and on ground unlike it."""
+    features, mask = recipe.apply(grid), region.mask(grid.geometry)
+    finest = {name.split("@")[0]: layer for name, layer in zip(recipe.names[::-1], features.values[::-1])}
+    alike = np.ones_like(mask)
+    for layer in finest.values():
+        if not np.isnan(layer[mask]).all():
+            alike &= np.abs(layer - np.nanmedian(layer[mask])) <= ALIKE * np.nanstd(layer, dtype=float)
+    inside = mask if features.missing[mask].all() else alike | mask
+    return features.values[:, inside], features.values[:, ~(alike | mask | features.missing)]
+
+
+def _thinned(values: FloatArray, most: int) -> FloatArray:
+    return values[:, :: values.shape[1] // most + 1]

@@ -1,0 +1,1 @@
+"""Demonstrations on a grid as planning problems, for the solvers that take any `Problem`."""

@@ -1,0 +1,58 @@
+"""Demonstrations from any source: a scene or a bag."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from .bags.names import is_bag
+from .bags.topics import BagOptions
+from .demonstrations.demonstration import Demonstration, Verdict
+from .errors import MmpError
+from .files.maps import load_map
+from .files.paths import read_paths
+from .files.scene import load_scene
+
+_log = logging.getLogger(__name__)
+
+
+def read_demonstrations(
+    source: str | Path,
+    *,
+    paths: str | Path | None = None,
+    map: str | Path | None = None,
+    options: BagOptions = BagOptions(),  # noqa: B008 (immutable)
+    on_verdict: Callable[[Verdict], None] | None = None,
+    on_warning: Callable[[str], None] | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Iterator[Demonstration]:
+    """Stream the demonstrations of a scene or a bag. A source that has none raises an error that says why.
+
+    `paths` is a CSV file of routes and `map` a map_server map; each replaces the source's own.
+    `on_verdict` hears of the stretches of a drive that are left out, `on_warning` of damage
+    to a bag, and `progress` of the share read.
+    """
+    if not is_bag(source):
+        demonstrations = load_scene(source, paths, map).demonstrations()
+        if not demonstrations:
+            raise MmpError(f"{source}: there are no routes: name a file under `paths`, or give --paths")
+        for done, demonstration in enumerate(demonstrations, 1):
+            yield demonstration
+            if progress:
+                progress(done / len(demonstrations))
+        return
+
+    from .bags.replay import Replay  # rosbags is slow to import, and a scene does not need it
+
+    routes = None if paths is None else read_paths(paths)
+    with Replay(source, None if map is None else load_map(map), options, routes) as replay:
+        for outcome in replay.outcomes(progress):
+            if isinstance(outcome, Demonstration):
+                yield outcome
+            elif on_verdict:
+                on_verdict(outcome)
+        for warning in replay.warnings:
+            (on_warning or _log.warning)(f"{source}: {warning}")
+        if not replay.survey.demonstrations:
+            raise MmpError(f"{source}: {'; '.join(replay.problems())}")

@@ -1,0 +1,1 @@
+"""The trainer's history, and its place on disk."""
