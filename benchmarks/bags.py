@@ -21,7 +21,7 @@ from mmp_planner_ros.codecs.grids import decode_grid
 from mmp_planner_ros.demo.recording import rolling_drive, tour, write_bag
 from mmp_planner_ros.generated.planted import planted_world
 from mmp_planner_ros.generated.world import World
-from mmp_planner_ros.grids.fusion import Ground
+from mmp_planner_ros.grids.fusion import MapFusion
 from mmp_planner_ros.grids.transforms import Transforms
 
 WINDOW = (200, 200)
@@ -49,7 +49,7 @@ def training(world: World, minutes: float, seed: int) -> Row:
 
 def remembering(world: World, seed: int) -> Row:
     """What the costmap node does with each grid before it derives features."""
-    ground, times = Ground(Transforms()), []
+    ground, times = MapFusion(Transforms()), []
     for _, topic, message in rolling_drive(world.grid, tour(world, 100, seed), WINDOW):
         if topic == "/grid_map":
             began = time.perf_counter()

@@ -67,7 +67,9 @@ def _trial(seed: int, teacher: str) -> tuple[list[float], dict[str, tuple[float,
     features, ground = (basis.model.recipe.apply(world.grid) for world in (taught, unseen))
     iterates = descend(objective, feasible).iterates
     served = [min(iterates[:stop], key=lambda iterate: iterate.value).weights for stop in (*STOPS, None)]
-    *plans, last = (replan(basis.to_model(weights).price(ground).navigator(), routes) for weights in served)
+    *plans, last = (
+        replan(basis.to_model(weights).costmap_of(ground).navigator(), routes) for weights in served
+    )
     rivals = _rivals(taught, features, [each.points for each in demonstrations], seed)
     outcomes = {name: planner(ground, routes) for name, planner in rivals.items()}
     scores = {

@@ -54,5 +54,5 @@ def read_demonstrations(
                 on_verdict(outcome)
         for warning in replay.warnings:
             (on_warning or _log.warning)(f"{source}: {warning}")
-        if not replay.survey.demonstrations:
+        if not replay.statistics.demonstrations:
             raise MmpError(f"{source}: {'; '.join(replay.problems())}")

@@ -20,7 +20,7 @@ from ..errors import MmpError
 from ..grids import Grid
 from .bag import Bag
 from .salvage import Record
-from .statistics import Survey, Track, commonest_reasons
+from .statistics import Statistics, Track, commonest_reasons
 from .topics import GRID_TYPES, BagOptions, Role, choose_topics
 
 MAP = "--map"  # stands for the topic of a map that comes from a file
@@ -41,9 +41,9 @@ class Replay(ExitStack):
     ) -> None:
         super().__init__()
         self.bag = self.enter_context(Bag(path))
-        self.survey = Survey()
+        self.statistics = Statistics()
         self.intake = Intake(not routes, options.base_frame, prefer_odometry=bool(options.odometry))
-        self._given = GivenRoutes(routes, self.intake.ground) if routes else None
+        self._given = GivenRoutes(routes, self.intake.fusion) if routes else None
         self._map = map
         self._goals: dict[str, bool] = {}
         self._skipped: Counter[str] = Counter()
@@ -58,18 +58,18 @@ class Replay(ExitStack):
     def outcomes(self, progress: Callable[[float], None] | None = None) -> Iterator[Outcome]:
         for outcome in self._play(progress):
             if isinstance(outcome, Verdict):
-                self.survey.rejections.append(outcome)
+                self.statistics.rejections.append(outcome)
             else:
-                self.survey.demonstrations += 1
+                self.statistics.demonstrations += 1
             yield outcome
 
     @property
     def poses(self) -> Track | None:
         """The motion that the robot is followed by."""
-        mover, survey = self.intake.transforms.mover, self.survey
-        if mover and (self.intake.follows_tf or not survey.odometry.messages or not self.intake.ground):
-            return survey.frames[mover.child]
-        return survey.odometry if survey.odometry.messages else None
+        mover, statistics = self.intake.transforms.mover, self.statistics
+        if mover and (self.intake.follows_tf or not statistics.odometry.messages or not self.intake.fusion):
+            return statistics.frames[mover.child]
+        return statistics.odometry if statistics.odometry.messages else None
 
     @property
     def warnings(self) -> list[str]:
@@ -79,7 +79,7 @@ class Replay(ExitStack):
             + self._first_faults[topic]
             for topic, count in self._skipped.items()
         ]
-        faults = self.survey.faults_of_grids(self.poses) if self.survey.demonstrations else []
+        faults = self.statistics.faults_of_grids(self.poses) if self.statistics.demonstrations else []
         return [*self.bag.warnings, *skipped, *faults]
 
     def problems(self) -> list[str]:
@@ -88,18 +88,20 @@ class Replay(ExitStack):
             return [self._undecided]
         if not self.bag.topics:
             return ["the bag holds no messages"]
-        survey, poses = self.survey, None if self._given else self.poses
-        missing = [self._no_grid()] if not survey.grids else []
-        missing += [self._no_poses()] if not (poses or survey.paths or self._given) else []
-        if not survey.grids and poses:
-            missing += survey.faults_of_poses(poses)
+        statistics, poses = self.statistics, None if self._given else self.poses
+        missing = [self._no_grid()] if not statistics.grids else []
+        missing += [self._no_poses()] if not (poses or statistics.paths or self._given) else []
+        if not statistics.grids and poses:
+            missing += statistics.faults_of_poses(poses)
             if "map" not in self.intake.transforms.frames:
                 frames = ", ".join(self.intake.transforms.roots)
                 missing += [f'a map from --map lies in the frame "map", and the poses are in {frames}']
         if missing:
-            return missing + survey.faults_of_grids(poses)
-        reasons = (survey.faults_of_poses(poses) if poses else []) or commonest_reasons(survey.rejections)
-        return survey.faults_of_grids(poses) + reasons or ["the poses jump about, and form no route"]
+            return missing + statistics.faults_of_grids(poses)
+        reasons = (statistics.faults_of_poses(poses) if poses else []) or commonest_reasons(
+            statistics.rejections
+        )
+        return statistics.faults_of_grids(poses) + reasons or ["the poses jump about, and form no route"]
 
     def _no_grid(self) -> str:
         grids = self._topics_of(*GRID_TYPES)
@@ -114,11 +116,12 @@ class Replay(ExitStack):
     def _no_poses(self) -> str:
         if len(odometry := self._topics_of("Odometry")) > 1 and Role.ODOMETRY not in self.roles.values():
             return f"there are poses on {' and '.join(odometry)}: pick one with --odom"
-        if self.survey.frames:
+        if self.statistics.frames:
             base = self.intake.transforms.base or "base_link or base_footprint"
             return (
                 f"there are no poses: no odometry, and TF does not move {base}. "
-                f"Name the robot's frame with --base-frame; TF moves {', '.join([*self.survey.frames][:12])}"
+                "Name the robot's frame with --base-frame; "
+                f"TF moves {', '.join([*self.statistics.frames][:12])}"
             )
         return "there are no poses: record /tf or odometry while driving, or paths on /demonstration"
 
@@ -144,7 +147,7 @@ class Replay(ExitStack):
             if progress and done % 64 == 0:
                 progress(min(done / total, 1.0))
             yield from self._take(record)
-        if self.survey.grids:  # or else nothing was cut, and there is nothing to judge
+        if self.statistics.grids:  # or else nothing was cut, and there is nothing to judge
             yield from self._given.rest() if self._given else self.intake.flush()
         if progress:
             progress(1.0)
@@ -158,7 +161,7 @@ class Replay(ExitStack):
             return []
 
     def _feed(self, topic: str, message: Any) -> list[Outcome]:
-        intake, survey = self.intake, self.survey
+        intake, statistics = self.intake, self.statistics
         match self.roles[topic]:
             case Role.GRID:
                 return self._take_grid(topic, *decode_grid(message))
@@ -166,15 +169,15 @@ class Replay(ExitStack):
                 transforms = decode_tf(message)
                 outcomes = intake.add_transforms(transforms)
                 for transform in transforms:
-                    survey.frames[transform.child].add(transform)
+                    statistics.frames[transform.child].add(transform)
                 return outcomes
             case Role.STATIC_TF:
                 return intake.add_transforms(decode_tf(message), static=True)
             case Role.ODOMETRY:
-                survey.odometry.add(transform := decode_odometry(message))
+                statistics.odometry.add(transform := decode_odometry(message))
                 return intake.add_odometry(transform)
             case Role.DEMONSTRATION:
-                survey.paths += 1
+                statistics.paths += 1
                 return [] if self._given else intake.add_path(decode_path(message))
             case Role.PLAN:
                 return intake.add_plan(decode_path(message)) if len(message.poses) else []
@@ -185,5 +188,5 @@ class Replay(ExitStack):
                 return intake.set_autonomous(any(self._goals.values()))
 
     def _take_grid(self, topic: str, grid: Grid, stamp: float) -> list[Outcome]:
-        self.survey.grids[topic].add(grid, stamp)
+        self.statistics.grids[topic].add(grid, stamp)
         return self.intake.add_grid(topic, grid, stamp) + (self._given.passed() if self._given else [])

@@ -11,7 +11,7 @@ from ..codecs.topics import is_planner_output
 from ..demonstrations.demonstration import Demonstration, Verdict
 from ..demonstrations.polyline import length
 from ..errors import MmpError
-from ..features.spec import Recipe
+from ..features.spec import FeatureSpec
 from ..files.maps import load_map
 from ..learning.example import prepare
 from .replay import Replay
@@ -106,9 +106,9 @@ def inspect_bag(
         for outcome in replay.outcomes(progress):
             trial.verdicts.append(outcome if isinstance(outcome, Verdict) else trial.judge(outcome))
         usable = sum(verdict.outcome != "rejected" for verdict in trial.verdicts)
-        problems = [] if replay.survey.demonstrations else replay.problems()
+        problems = [] if replay.statistics.demonstrations else replay.problems()
         if not usable and not problems:
-            problems = replay.survey.faults_of_grids(replay.poses) + commonest_reasons(trial.verdicts)
+            problems = replay.statistics.faults_of_grids(replay.poses) + commonest_reasons(trial.verdicts)
         return BagReport(
             source=str(path),
             format="ROS 1 bag" if replay.bag.ros1 else "ROS 2 bag",
@@ -117,7 +117,7 @@ def inspect_bag(
                 name: {**topic._asdict(), "use": _use(name, replay)}
                 for name, topic in replay.bag.topics.items()
             },
-            grids={topic: grids.to_dict() for topic, grids in replay.survey.grids.items()},
+            grids={topic: grids.to_dict() for topic, grids in replay.statistics.grids.items()},
             poses=_poses(replay),
             frames={child: link.parent for child, link in replay.intake.transforms.links.items()},
             features=list(trial.recipe.names),
@@ -133,7 +133,7 @@ class _Trial:
     """The checks that training makes of each demonstration, with a recipe that grows as training's does."""
 
     def __init__(self) -> None:
-        self.recipe = Recipe()
+        self.recipe = FeatureSpec()
         self.verdicts: list[Verdict] = []
         self.metres = 0.0
 
@@ -159,7 +159,7 @@ def _poses(replay: Replay) -> dict[str, Any] | None:
     if track is None or track.newest is None:
         return None
     return {
-        "source": "odometry" if track is replay.survey.odometry else "TF",
+        "source": "odometry" if track is replay.statistics.odometry else "TF",
         "frame": track.newest.parent,
         "child": track.newest.child,
         "messages": track.messages,

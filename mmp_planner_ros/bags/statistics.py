@@ -89,7 +89,7 @@ class Grids(Span):
 
 
 @dataclass
-class Survey:
+class Statistics:
     grids: dict[str, Grids] = field(default_factory=lambda: defaultdict(Grids))  # by topic
     frames: dict[str, Track] = field(default_factory=lambda: defaultdict(Track))  # moving ones of TF
     odometry: Track = field(default_factory=Track)

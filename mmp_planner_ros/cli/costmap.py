@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from ..costs.grades import CHEAPEST, DEAREST, grades
+from ..costs.grades import CHEAPEST, COSTLIEST, grades
 from ..features.inflation import LETHAL
 from ..files.maps import map_image, save_map
 from . import console
-from .ground import model_and_features
 from .outputs import check_outputs
+from .scene import model_and_features
 
 
 def run(arguments: Namespace) -> None:
     image = map_image(arguments.output)
     check_outputs(arguments, arguments.output, image)
     model, features = model_and_features(arguments)
-    costmap = model.price(features)
+    costmap = model.costmap_of(features)
     cells = grades(costmap)
     if costmap.nav2_cost is not None:
         cells[costmap.nav2_cost == LETHAL] = 100  # the file may be loaded in the map's place
@@ -24,5 +24,5 @@ def run(arguments: Namespace) -> None:
     rows, cols = cells.shape
     console.say(
         f"wrote {arguments.output} and {image}: {cols} × {rows} cells; "
-        f"grade {DEAREST} costs {costmap.dear / costmap.cheap:.1f} times grade {CHEAPEST}, or more"
+        f"grade {COSTLIEST} costs {costmap.dear / costmap.cheap:.1f} times grade {CHEAPEST}, or more"
     )

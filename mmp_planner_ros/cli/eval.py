@@ -11,8 +11,8 @@ from ..evaluation.evaluate import Errors, Evaluation, evaluate, overall
 from ..files.atomic import write_atomically
 from ..files.model_file import load_model
 from . import console, sources
-from .ground import naming
 from .outputs import check_outputs
+from .scene import naming
 
 _FAILURES_SHOWN = 3
 

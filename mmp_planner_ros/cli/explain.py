@@ -11,7 +11,7 @@ from ..evaluation.explain import BASELINE, Explanation, Term, explain
 from ..features.inflation import INSCRIBED, LETHAL, UNKNOWN
 from ..planning.navigate import nav2_factor
 from . import console
-from .ground import model_and_features
+from .scene import model_and_features
 
 _TERMS_SHOWN = 8
 

@@ -17,8 +17,8 @@ from ..files.paths import read_pairs, write_paths
 from ..grids.geometry import extent
 from ..planning.navigate import Navigator
 from . import console
-from .ground import model_and_features
 from .outputs import check_outputs
+from .scene import model_and_features
 
 _NAMES_SHOWN = 5
 
@@ -29,7 +29,7 @@ def run(arguments: Namespace) -> None:
     pairs = _pairs(arguments)
     check_outputs(arguments, arguments.output)
     model, features = model_and_features(arguments)
-    navigator = _navigator(model.price(features), arguments)
+    navigator = _navigator(model.costmap_of(features), arguments)
     routes, failures = {}, {}
     for done, (name, (start, goal)) in enumerate(pairs.items()):
         console.doing("planning", done / len(pairs))

@@ -10,7 +10,7 @@ from ..features.inflation import UNKNOWN
 from ..grids import Pose
 from .model import Costmap
 
-CHEAPEST, DEAREST = 1, 98  # RViz draws 0 clear, and 99 and 100 mean blocked
+CHEAPEST, COSTLIEST = 1, 98  # RViz draws 0 clear, and 99 and 100 mean blocked
 
 
 def grades(costmap: Costmap) -> NDArray[np.int8]:
@@ -19,7 +19,7 @@ def grades(costmap: Costmap) -> NDArray[np.int8]:
     cost = np.ascontiguousarray(costmap.cost, np.float32)
     learned = _core.LearnedCostmap(geometry, cost, None, costmap.neutral, costmap.cheap, costmap.dear)
     free = np.zeros((rows, cols), np.uint8)
-    levels = _core.blend(learned, geometry, free, DEAREST - CHEAPEST, (0, 0, cols, rows), Pose()).view(
+    levels = _core.blend(learned, geometry, free, COSTLIEST - CHEAPEST, (0, 0, cols, rows), Pose()).view(
         np.int8
     )
     levels += CHEAPEST

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..arrays import FloatArray
 from ..features.features import Features
-from ..features.spec import Recipe
+from ..features.spec import FeatureSpec
 from ..grids import Geometry, Grid
 from ..grids.grid import feature_reach
 from ..planning.navigate import Navigator
@@ -42,7 +42,7 @@ class Costmap:
 class Model:
     """The linear term is `max(FLOOR, bias + weights · features)`, with weights in the features' units."""
 
-    recipe: Recipe = field(default_factory=Recipe)
+    recipe: FeatureSpec = field(default_factory=FeatureSpec)
     scaling: Scaling = field(default_factory=Scaling)
     weights: FloatArray = field(default_factory=lambda: np.zeros(0))
     bias: float = FLOOR
@@ -52,16 +52,16 @@ class Model:
     taught: Taught = field(default_factory=Taught)
 
     @classmethod
-    def untrained(cls, recipe: Recipe | None = None) -> Model:
+    def untrained(cls, recipe: FeatureSpec | None = None) -> Model:
         """All ground costs the same."""
-        recipe = recipe or Recipe()
+        recipe = recipe or FeatureSpec()
         zeros = np.zeros(len(recipe.names))
         return cls(recipe, Scaling(0, zeros, np.diag(zeros), zeros, zeros), zeros)
 
     def costmap(self, grid: Grid) -> Costmap:
-        return self.price(self.recipe.apply(grid))
+        return self.costmap_of(self.recipe.apply(grid))
 
-    def price(self, features: Features) -> Costmap:
+    def costmap_of(self, features: Features) -> Costmap:
         cheap, neutral, dear = self.levels()
         cost, drift = self.linear(features), None
         if self.factor is not None:
@@ -129,7 +129,7 @@ class Model:
         levels = np.array([np.percentile(cost, 2), cost.mean(), np.percentile(cost, 98)])
         return replace(self, factor=replace(self.factor, levels=levels / self.linear_levels()))
 
-    def having_seen(self, recipe: Recipe, features: Features) -> Model:
+    def having_seen(self, recipe: FeatureSpec, features: Features) -> Model:
         """The same costs under a `recipe` that may have grown, with the scaling updated by `features`."""
         fresh = Scaling.of(features.at(sample_cells(features)))
         slots = self.recipe.slots_in(recipe)
@@ -153,7 +153,7 @@ class Model:
             by_feature, by_place = self.factor.shares(features)
             shares += by_feature
             named |= {} if by_place is None else {"place memory": by_place}
-        rest = np.log(self.price(features).cost / self.levels()[1]) - sum(named.values())
+        rest = np.log(self.costmap_of(features).cost / self.levels()[1]) - sum(named.values())
         if features.missing.any():
             named["missing data"] = np.where(features.missing, rest, 0)
         if self.factor is not None:

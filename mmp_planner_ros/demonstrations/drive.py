@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from ..errors import MmpError
-from ..grids.fusion import Ground
+from ..grids.fusion import MapFusion
 from ..grids.transforms import Transforms
 from .autonomy import Autonomy
 from .cutting import BLIND_TIME, Cutter, Piece, piece_length
@@ -19,9 +19,9 @@ NAV2_DRIVES = "Nav2 was driving"
 class Drive:
     """Reads poses in order of time. TF is preferred; odometry fills in where TF is silent."""
 
-    def __init__(self, transforms: Transforms, ground: Ground, name: str, prefer_odometry: bool) -> None:
+    def __init__(self, transforms: Transforms, fusion: MapFusion, name: str, prefer_odometry: bool) -> None:
         self._prefer_odometry = prefer_odometry
-        self._transforms, self._ground, self._name = transforms, ground, name
+        self._transforms, self._fusion, self._name = transforms, fusion, name
         self.autonomy = Autonomy(transforms)
         self._cutter = Cutter()
         self._frame = ""  # of the open stretch
@@ -41,23 +41,23 @@ class Drive:
     def follows_tf(self) -> bool:
         """Whether TF has the robot moving in the same tree as the grid."""
         transforms, mover = self._transforms, self._transforms.mover
-        if not (mover and self._ground) or (self._prefer_odometry and transforms.odometry):
+        if not (mover and self._fusion) or (self._prefer_odometry and transforms.odometry):
             return False
-        return transforms.root(mover.child) == transforms.root(self._ground.frame)
+        return transforms.root(mover.child) == transforms.root(self._fusion.frame)
 
     def position(self, stamp: float, by_odometry: bool) -> tuple[float, float]:
         """Where the robot was in the ground's frame."""
         transforms, base = self._transforms, self._transforms.base
         if not (by_odometry and transforms.odometry):
-            return transforms.lookup(base, self._ground.frame, stamp)[:2]
+            return transforms.lookup(base, self._fusion.frame, stamp)[:2]
         if transforms.root(base) != transforms.root(transforms.odometry.child):
             base = transforms.odometry.child
-        return transforms.by_odometry(base, self._ground.frame, stamp)[:2]
+        return transforms.by_odometry(base, self._fusion.frame, stamp)[:2]
 
     def step(self) -> list[Outcome]:
         """Take the next pose."""
         stamp, by_odometry = self._next_pose()
-        frame, resolution = self._ground.frame, self._ground.resolution
+        frame, resolution = self._fusion.frame, self._fusion.resolution
         outcomes = self.close() if frame != self._frame else []
         self._at, self._frame = stamp, frame
         self._began = stamp if math.isnan(self._began) else self._began
@@ -114,10 +114,10 @@ class Drive:
         outcomes: list[Outcome] = []
         for points, stamps, fault in pieces:
             name = self._next_name(stamps[0], stamps[-1])
-            if not fault and self._frame != self._ground.frame:
-                fault = f'the grid changed its frame from "{self._frame}" to "{self._ground.frame}"'
+            if not fault and self._frame != self._fusion.frame:
+                fault = f'the grid changed its frame from "{self._frame}" to "{self._fusion.frame}"'
             outcomes.append(
-                Verdict(name, "rejected", fault) if fault else pair(name, points, self._ground, stamps[-1])
+                Verdict(name, "rejected", fault) if fault else pair(name, points, self._fusion, stamps[-1])
             )
         return outcomes
 

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 
 from ..errors import MmpError
 from ..grids import Grid
-from ..grids.fusion import NO_GRID, Ground
+from ..grids.fusion import NO_GRID, MapFusion
 from ..grids.transforms import LONGEST_GAP, REWIND, Link, Transform, Transforms
 from ..limits import MAX_WAITING_BYTES
 from .drive import Drive
@@ -36,11 +36,11 @@ class Intake:
     ) -> None:
         self.teaching = teaching
         self.transforms = Transforms(base_frame)
-        self.ground = Ground(self.transforms)
-        self._drive = Drive(self.transforms, self.ground, name, prefer_odometry)
+        self.fusion = MapFusion(self.transforms)
+        self._drive = Drive(self.transforms, self.fusion, name, prefer_odometry)
         self._grids: dict[str, deque[tuple[float, Grid]]] = defaultdict(deque)  # waiting, by topic
         self._grid_stamps: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=2))  # the last two
-        self._paths = PathQueue(self.transforms, self.ground)
+        self._paths = PathQueue(self.transforms, self.fusion)
         self._stragglers: dict[str, tuple[float, float]] = {}  # stream → stamps that are of the clock before
         self._outcomes: list[Outcome] = []
         self._grid_faults: dict[str, str] = {}  # by topic
@@ -48,7 +48,7 @@ class Intake:
 
     def add_grid(self, topic: str, grid: Grid, stamp: float) -> list[Outcome]:
         if not self._straggles(topic, stamp):
-            if self.ground.rolls(topic) and 0 < stamp < max(self._grid_stamps[topic], default=0) - REWIND:
+            if self.fusion.rolls(topic) and 0 < stamp < max(self._grid_stamps[topic], default=0) - REWIND:
                 self._rewind(topic)
             self._grid_stamps[topic].append(stamp)
             self._grids[topic].append((stamp, grid))
@@ -105,7 +105,7 @@ class Intake:
         """Call about once a second of real time, so that what waits in vain gets an end."""
         self._ticks += 1
         self._paths.tick()
-        if self._ticks - self._last_pose_tick == SILENT_TICKS and self.ground:
+        if self._ticks - self._last_pose_tick == SILENT_TICKS and self.fusion:
             self._close_drive()
         return self._advance()
 
@@ -123,10 +123,10 @@ class Intake:
     @property
     def problem(self) -> str | None:
         """What stands in the way of learning from what is coming in, if anything."""
-        if self._grid_faults or not self.ground:
+        if self._grid_faults or not self.fusion:
             return "; ".join(self._grid_faults.values()) or NO_GRID
         try:
-            self.ground.places()
+            self.fusion.poses()
             if self.teaching and not self._pose_links():
                 frame = self.transforms.base or "base_link or base_footprint"
                 return f"no pose has come: neither odometry nor a moving transform to {frame}"
@@ -187,11 +187,11 @@ class Intake:
         """The clock has run back, as `stream` is the first to show."""
         self._close_drive()
         newest = {name: link.stamps[-1] for name, link in self._streams().items()}
-        newest |= {topic: last[-1] for topic, last in self._grid_stamps.items() if self.ground.rolls(topic)}
+        newest |= {topic: last[-1] for topic, last in self._grid_stamps.items() if self.fusion.rolls(topic)}
         self._stragglers = {name: (last, last + PATIENCE) for name, last in newest.items() if name != stream}
         self._grid_stamps.clear()
         self.transforms.forget_motion()
-        self.ground.forget_rolling()
+        self.fusion.forget_rolling()
         self._drive.restart(-math.inf)
         self._drive.autonomy.rewind()
 
@@ -207,11 +207,11 @@ class Intake:
         return outcomes
 
     def _follow_drive(self, until: float) -> None:
-        if not self.ground:  # the first grid serves the poses before it too
+        if not self.fusion:  # the first grid serves the poses before it too
             for topic in [topic for topic, waiting in self._grids.items() if waiting]:
                 if self._grids[topic][0][0] <= until:
                     self._lay_grids(topic, self._grids[topic][0][0])
-        while self.ground and (stamp := self._drive.next_stamp()) <= until and stamp < math.inf:
+        while self.fusion and (stamp := self._drive.next_stamp()) <= until and stamp < math.inf:
             self._catch_up(stamp)
             self._outcomes += self._drive.step()
 
@@ -219,7 +219,7 @@ class Intake:
         if self.teaching:
             self._follow_drive(math.inf)
         self._catch_up(math.inf)
-        if self.teaching and not self.ground:
+        if self.teaching and not self.fusion:
             self._outcomes += self._drive.skip_to(self._now, self.problem or NO_GRID)
         self._outcomes += self._drive.close()
 
@@ -233,7 +233,7 @@ class Intake:
         while waiting and waiting[0][0] <= until:
             stamp, grid = waiting.popleft()
             try:
-                self.ground.add(topic, grid, stamp)
+                self.fusion.add(topic, grid, stamp)
                 self._grid_faults.pop(topic, None)
             except MmpError as error:
                 self._grid_faults[topic] = f"{topic}: {error}"

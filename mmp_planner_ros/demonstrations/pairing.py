@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import BoolArray, FloatArray
 from ..errors import MmpError
-from ..grids.fusion import Ground
+from ..grids.fusion import MapFusion
 from .demonstration import Demonstration, Verdict, context
 from .polyline import points_at
 
@@ -16,14 +16,14 @@ Outcome = Demonstration | Verdict
 SPOTS = 16  # along a route, that stand for all of it
 
 
-def pair(name: str, points: FloatArray, ground: Ground, stamp: float | None) -> Outcome:
+def pair(name: str, points: FloatArray, fusion: MapFusion, stamp: float | None) -> Outcome:
     """`points` are in the ground's frame. Frames are taken to lie as they did at `stamp`; None is now."""
     try:
-        grid = ground.around(points, context(points, ground.layers), stamp)
+        grid = fusion.around(points, context(points, fusion.layers), stamp)
         if grid and grid.geometry.contains(points_at(points, np.linspace(0, 1, 1000))).any():
             return Demonstration(points, grid, name)
         x, y = points.mean(axis=0)
-        where = f'({x:.1f}, {y:.1f}) in "{ground.frame}"'
+        where = f'({x:.1f}, {y:.1f}) in "{fusion.frame}"'
         return Verdict(
             name, "rejected", f"it is off the grid, with no overlap in space: it lies round {where}"
         )
@@ -38,8 +38,8 @@ class GivenRoutes:
     forgotten; the rest at the end.
     """
 
-    def __init__(self, routes: Mapping[str, FloatArray], ground: Ground) -> None:
-        self._routes, self._ground = list(routes.items()), ground
+    def __init__(self, routes: Mapping[str, FloatArray], fusion: MapFusion) -> None:
+        self._routes, self._fusion = list(routes.items()), fusion
         self._spots = np.array([points_at(points, np.linspace(0, 1, SPOTS)) for points in routes.values()])
         self._seen = np.zeros(self._spots.shape[:2], bool)
         self._open = np.ones(len(routes), bool)
@@ -47,7 +47,7 @@ class GivenRoutes:
     def passed(self) -> list[Outcome]:
         """Call after each grid."""
         try:
-            in_view = self._ground.in_view(self._spots)
+            in_view = self._fusion.in_view(self._spots)
         except MmpError:  # a transform is yet to come
             return []
         self._seen |= in_view
@@ -58,4 +58,4 @@ class GivenRoutes:
 
     def _settle(self, chosen: BoolArray) -> list[Outcome]:
         self._open &= ~chosen
-        return [pair(*self._routes[index], self._ground, None) for index in np.flatnonzero(chosen)]
+        return [pair(*self._routes[index], self._fusion, None) for index in np.flatnonzero(chosen)]

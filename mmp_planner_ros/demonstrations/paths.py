@@ -12,7 +12,7 @@ import numpy as np
 
 from ..arrays import FloatArray
 from ..errors import MissingTransformError, MmpError
-from ..grids.fusion import NO_GRID, Ground
+from ..grids.fusion import NO_GRID, MapFusion
 from ..grids.transforms import Transforms
 from ..limits import MAX_WAITING_PATHS
 from .demonstration import Verdict
@@ -57,8 +57,8 @@ class _Waiting(NamedTuple):
 class PathQueue:
     """Paths wait for their time, then for a first grid or a transform. One stuck holds up no other."""
 
-    def __init__(self, transforms: Transforms, ground: Ground) -> None:
-        self._transforms, self._ground = transforms, ground
+    def __init__(self, transforms: Transforms, fusion: MapFusion) -> None:
+        self._transforms, self._fusion = transforms, fusion
         self._early: deque[_Waiting] = deque()
         self._stuck: list[_Waiting] = []
         self._tried_with: object = None
@@ -93,23 +93,23 @@ class PathQueue:
     def _circumstances(self) -> object:
         """While these stay the same, trying again is futile."""
         transforms = self._transforms
-        return self._ground.frames, len(transforms.links), transforms.odometry, self._ticks
+        return self._fusion.frames, len(transforms.links), transforms.odometry, self._ticks
 
     def _placeable(self, due: float) -> float | None:
         """The time as at which to combine grids of several frames: `due`, or else now."""
         with suppress(MissingTransformError):
-            if due > -math.inf and self._ground.places(due):
+            if due > -math.inf and self._fusion.poses(due):
                 return due
-        self._ground.places()
+        self._fusion.poses()
         return None
 
     def _settle(self, waiting: _Waiting, give_up: bool) -> Outcome | None:
         reason, may_wait = NO_GRID, True
-        if self._ground:
+        if self._fusion:
             try:
                 stamp = self._placeable(waiting.due)
-                points = waiting.path.in_frame(self._ground.frame, self._transforms)
-                return pair(waiting.name, points, self._ground, stamp)
+                points = waiting.path.in_frame(self._fusion.frame, self._transforms)
+                return pair(waiting.name, points, self._fusion, stamp)
             except MmpError as error:
                 reason, may_wait = str(error), self._ticks - waiting.tick < TRANSFORM_TICKS
         if may_wait and not give_up:

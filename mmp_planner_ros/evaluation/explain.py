@@ -43,7 +43,7 @@ def explain(model: Model, features: Features, point: ArrayLike) -> Explanation:
         raise MmpError(f"the spot is off the grid, which spans {extent(geometry.corners)}")
     near = features.crop(geometry.window(point, model.reach))  # some terms look at the cells round about
     row, col = map(int, near.geometry.index(point))
-    costmap = model.price(near)
+    costmap = model.costmap_of(near)
     values = dict(zip(near.names, near.values[:, row, col].tolist()))
     usual = dict(zip(near.names, model.scaling.mean.tolist()))
     shares = {name: float(share[row, col]) for name, share in model.contributions(near).items()}

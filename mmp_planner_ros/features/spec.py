@@ -37,7 +37,7 @@ _NO_FEATURE = re.compile(
 
 
 @dataclass(frozen=True)
-class Recipe:
+class FeatureSpec:
     """The `layers` that a grid must have, and the labels known in those that hold `classes`."""
 
     layers: tuple[str, ...] = ()
@@ -50,7 +50,7 @@ class Recipe:
         labels = [f"{layer}={label}" for layer, known in self.classes.items() for label in known]
         return (*derived, *labels, *self._measurements())
 
-    def grown(self, grid: Grid, route: FloatArray) -> Recipe:
+    def grown(self, grid: Grid, route: FloatArray) -> FeatureSpec:
         """This recipe with the layers that `grid` knows along most of `route` (metres), and their classes."""
         under = grid.geometry.index(route)
         known = {name: np.isfinite(layer[under]).mean() for name, layer in grid.layers.items()}
@@ -67,7 +67,7 @@ class Recipe:
         require_within("layers in the model", len(layers), MAX_LAYERS)
         return replace(self, layers=tuple(sorted(layers)), classes=dict(sorted(classes.items())))
 
-    def slots_in(self, grown: Recipe) -> list[int]:
+    def slots_in(self, grown: FeatureSpec) -> list[int]:
         """Where each of these features is among those of a recipe that has `grown` from this one."""
         return [grown.names.index(name) for name in self.names]
 

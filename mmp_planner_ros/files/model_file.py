@@ -15,7 +15,7 @@ from ..costs.scaling import Scaling
 from ..costs.taught import PROBES, Taught
 from ..errors import MmpError
 from ..features.inflation import Inflation
-from ..features.spec import Recipe
+from ..features.spec import FeatureSpec
 from ..limits import MAX_MODEL_BYTES, require_within
 from .atomic import write_atomically
 from .factor_json import factor_from_json, factor_to_json
@@ -93,9 +93,9 @@ def _model(document: dict[str, Any]) -> Model:
     )
 
 
-def _recipe(entry: dict[str, Any]) -> Recipe:
+def _recipe(entry: dict[str, Any]) -> FeatureSpec:
     layers = tuple(map(str, entry["layers"]))
     classes = {name: tuple(map(int, labels)) for name, labels in entry["classes"].items()}
     if not classes.keys() <= set(layers):
         raise ValueError("it has classes of a layer that it does not list")
-    return Recipe(layers, classes, Inflation(**entry["inflation"]))
+    return FeatureSpec(layers, classes, Inflation(**entry["inflation"]))

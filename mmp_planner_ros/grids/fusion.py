@@ -20,7 +20,7 @@ EXTENT_STEP = 64  # cells by which the served extent moves
 SLIP = 0.25  # metres that localisation may move remembered ground before all of it counts as changed
 
 
-class Ground:
+class MapFusion:
     """Each topic is remembered in its own frame, and moved onto the leading topic's lattice when it is read.
 
     An occupancy map leads, so that no wall is resampled away; otherwise the widest grid of the frame
@@ -33,7 +33,7 @@ class Ground:
         self._stamps: dict[str, float] = {}  # each topic's newest
         self._touched: dict[str, FloatArray] = {}  # corners of what each topic has changed, in its own frame
         self._served: Geometry | None = None
-        self._served_places: dict[str, Pose] = {}
+        self._served_poses: dict[str, Pose] = {}
 
     def __bool__(self) -> bool:
         return bool(self._memories)
@@ -82,16 +82,16 @@ class Ground:
     def in_view(self, points: FloatArray) -> BoolArray:
         """Which points lie in a rolling window now."""
         seen = np.zeros(points.shape[:-1], bool)
-        for topic, place in self.places().items():
+        for topic, pose in self.poses().items():
             if self.rolls(topic):
-                seen |= placed(self._memories[topic].newest.geometry, place).contains(points)
+                seen |= placed(self._memories[topic].newest.geometry, pose).contains(points)
         return seen
 
     def read(self, geometry: Geometry, stamp: float | None = None) -> Grid:
         """Every topic's layers on `geometry`, with frames as they lay at `stamp` (None: now)."""
         layers: dict[str, FloatArray] = {}
-        for topic, place in self.places(stamp).items():
-            seen = self._memories[topic].read(placed(geometry, place.inverse()))
+        for topic, pose in self.poses(stamp).items():
+            seen = self._memories[topic].read(placed(geometry, pose.inverse()))
             if len(self._memories) == 1:
                 return seen
             for name, layer in seen.layers.items():
@@ -108,9 +108,9 @@ class Ground:
             return leader.newest
         near = _box(points, margin)
         known = [
-            place.apply(corners)
-            for topic, place in self.places(stamp).items()
-            if (corners := self._memories[topic].bounds(place.inverse().apply(near))) is not None
+            pose.apply(corners)
+            for topic, pose in self.poses(stamp).items()
+            if (corners := self._memories[topic].bounds(pose.inverse().apply(near))) is not None
         ]
         if not known:
             return None
@@ -119,16 +119,16 @@ class Ground:
 
     def changes(self) -> tuple[Geometry, Window | None]:
         """The extent to serve now, and the block of it that is changed or new since the last call."""
-        places = self.places()
-        extent = self._extent(places)
+        poses = self.poses()
+        extent = self._extent(poses)
         whole = block_at((0, 0), extent.shape)
         corner = lattice_offset(self._served, extent) if self._served else None
         if self._served is None or corner is None:
-            blocks, self._served_places = [whole], places
+            blocks, self._served_poses = [whole], poses
         else:
             blocks = _outside(block_at(corner, self._served.shape), whole)
-            for topic, place in places.items():
-                if (points := self._changed_by(topic, place)) is not None:
+            for topic, pose in poses.items():
+                if (points := self._changed_by(topic, pose)) is not None:
                     blocks += filter(None, [overlap(block_round(extent, points), whole)])
         self._served, self._touched = extent, {}
         return extent, hull(blocks) if blocks else None
@@ -145,7 +145,7 @@ class Ground:
         area = math.prod(grid.geometry.shape) * grid.geometry.resolution**2
         return OCCUPANCY not in grid.layers, depth, -area, topic
 
-    def places(self, stamp: float | None = None) -> dict[str, Pose]:
+    def poses(self, stamp: float | None = None) -> dict[str, Pose]:
         """Where each topic's frame lies in ours, the leader first."""
         frame, lookup = self.frame, self._transforms.lookup
         topics = sorted(self._memories, key=self._rank)
@@ -158,13 +158,13 @@ class Ground:
         frame = self._transforms.anchor(grid.frame)
         if frame == grid.frame:
             return grid
-        place = self._transforms.lookup(grid.frame, frame, stamp or None)
+        pose = self._transforms.lookup(grid.frame, frame, stamp or None)
         layers = dict(grid.layers)
         if ELEVATION in layers:
             rows, cols = np.indices(grid.geometry.shape)
             x, y = np.moveaxis(grid.geometry.to_metres(np.stack([rows, cols], axis=-1)), -1, 0)
-            layers[ELEVATION] = np.asarray(place.apply(x, y, layers[ELEVATION])[2])  # type: ignore[arg-type]
-        return replace(grid, geometry=placed(grid.geometry, place.flattened()), layers=layers, frame=frame)
+            layers[ELEVATION] = np.asarray(pose.apply(x, y, layers[ELEVATION])[2])  # type: ignore[arg-type]
+        return replace(grid, geometry=placed(grid.geometry, pose.flattened()), layers=layers, frame=frame)
 
     def _in_reach(self, memory: GridMemory) -> FloatArray:
         """Corners of what is served of one topic, in its own frame."""
@@ -172,25 +172,25 @@ class Ground:
         remembered = memory.bounds(_box(window, self._reach)) if memory.rolls else None
         return window if remembered is None else remembered
 
-    def _extent(self, places: dict[str, Pose]) -> Geometry:
+    def _extent(self, poses: dict[str, Pose]) -> Geometry:
         leader = self._leader
-        corners = np.vstack([place.apply(self._in_reach(self._memories[t])) for t, place in places.items()])
+        corners = np.vstack([pose.apply(self._in_reach(self._memories[t])) for t, pose in poses.items()])
         fits = block_round(leader.lattice, corners) == block_at((0, 0), leader.lattice.shape)
         if fits and not leader.rolls:
             return leader.lattice
         return leader.lattice.crop(block_round(leader.lattice, corners, EXTENT_STEP))
 
-    def _changed_by(self, topic: str, place: Pose) -> FloatArray | None:
+    def _changed_by(self, topic: str, pose: Pose) -> FloatArray | None:
         """Points round what one topic has changed, in our frame."""
-        memory, before = self._memories[topic], self._served_places[topic]
-        if place != before:
+        memory, before = self._memories[topic], self._served_poses[topic]
+        if pose != before:
             served = _box(memory.newest.geometry.corners, 2 * self._reach if memory.rolls else 0.0)
-            if np.abs(place.apply(served) - before.apply(served)).max() > SLIP:
-                self._served_places[topic] = place
-                return np.vstack([place.apply(served), before.apply(served)])
+            if np.abs(pose.apply(served) - before.apply(served)).max() > SLIP:
+                self._served_poses[topic] = pose
+                return np.vstack([pose.apply(served), before.apply(served)])
         if topic not in self._touched:
             return None
-        return place.apply(self._touched[topic])
+        return pose.apply(self._touched[topic])
 
 
 def _box(points: FloatArray, margin: float = 0.0) -> FloatArray:

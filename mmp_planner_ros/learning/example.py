@@ -16,7 +16,7 @@ from ..demonstrations.demonstration import Demonstration, Verdict, leeway
 from ..errors import UnusableDemonstrationError
 from ..features.features import Features
 from ..features.inflation import INSCRIBED, LETHAL
-from ..features.spec import Recipe
+from ..features.spec import FeatureSpec
 from ..grids import Window
 from ..planning.navigate import nav2_factor
 from ..planning.search import Route, Trace, plan, trace
@@ -103,7 +103,7 @@ class Example:
         return np.multiply(cells, np.float32(self.features.geometry.resolution), out=cells)
 
 
-def prepare(recipe: Recipe, demonstration: Demonstration, features: Features | None = None) -> Example:
+def prepare(recipe: FeatureSpec, demonstration: Demonstration, features: Features | None = None) -> Example:
     """The longest usable part of a demonstration. `features` are those of its grid, if already at hand."""
     points, reasons = demonstration.points, []
     if features is None:

@@ -55,7 +55,7 @@ class Step:
     def _planned_by(self, model: Model) -> FloatArray:
         if self.example is None:
             return np.zeros((0, 2))
-        costmap = model.price(self.example.features)
+        costmap = model.costmap_of(self.example.features)
         return costmap.geometry.to_metres(self.example.plan(costmap.cost, costmap.drift).points)
 
 
@@ -81,7 +81,7 @@ def step(model: Model, demonstration: Demonstration, priors: Priors | None = Non
 
 def learn(model: Model, example: Example, age: int) -> tuple[Model, float]:
     """The model after one subgradient step, its number `age` from 0, and the slack before it."""
-    costmap = model.price(example.features)
+    costmap = model.costmap_of(example.features)
     result = contest(example, costmap.cost, costmap.drift)
     if result.slack == 0 or not model.scaling.varies.any():
         return model, result.slack

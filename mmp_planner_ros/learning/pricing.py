@@ -17,7 +17,7 @@ def with_costs(
     grounds = [example.features.whole for example in examples]
     priced: dict[int, Costmap] = {}
     for number, (example, ground) in enumerate(zip(examples, grounds)):
-        costmap = priced.pop(id(ground), None) or model.price(ground)
+        costmap = priced.pop(id(ground), None) or model.costmap_of(ground)
         if ground in grounds[number + 1 :]:
             priced[id(ground)] = costmap
         corner = lattice_offset(example.features.geometry, ground.geometry)

@@ -18,7 +18,7 @@ from ..demonstrations.demonstration import Demonstration, Verdict
 from ..errors import MmpError
 from ..features.features import Features
 from ..features.inflation import Inflation
-from ..features.spec import Recipe
+from ..features.spec import FeatureSpec
 from ..grids import Geometry, Grid
 from .example import Example, prepare
 from .online import step
@@ -53,7 +53,7 @@ def train(
     method = method or DEFAULT_METHOD
     if method not in METHODS:
         raise MmpError(f'there is no method "{method}". Choose from: {", ".join(METHODS)}')
-    model = Model.untrained(Recipe(inflation=inflation or Inflation()))
+    model = Model.untrained(FeatureSpec(inflation=inflation or Inflation()))
     if priors is not None and priors.start is not None:
         model = priors.start
     verdicts = _Verdicts(on_verdict)

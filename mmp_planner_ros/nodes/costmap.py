@@ -21,14 +21,14 @@ from ..codecs.poses import decode_tf
 from ..costs.grades import grades
 from ..errors import MmpError
 from ..files.model_file import load_model, model_from_json
-from ..grids.fusion import Ground
+from ..grids.fusion import MapFusion
 from ..grids.transforms import Transforms
 from .health import ERROR, WARN, Problem
 from .managed import ManagedNode, run
 from .messages import encode_learned, encode_nav2, encode_occupancy, encode_path, encode_view
 from .server import Server
 from .settings import COSTMAP
-from .subscriptions import Inlet
+from .subscriptions import Subscription
 
 GRIDS_QUEUED = 5
 VIEW_PERIOD = 0.5  # seconds between updates of the 8-bit views and the preview
@@ -39,14 +39,14 @@ class CostmapNode(ManagedNode):
         super().__init__("costmap", COSTMAP)
 
     def set_up(self) -> None:
-        self._learned = self.outlet(LearnedCostmap, "mmp/learned_costmap")
-        self._nav2 = self.outlet(Costmap, "mmp/costmap")
-        self._grid = self.outlet(OccupancyGrid, "mmp/grid")
-        self._filter_info = self.outlet(CostmapFilterInfo, "mmp/filter_info")
-        self._feature = self.outlet(OccupancyGrid, "mmp/feature")
-        self._preview = self.outlet(PathMessage, "mmp/preview")
+        self._learned = self.publisher(LearnedCostmap, "mmp/learned_costmap")
+        self._nav2 = self.publisher(Costmap, "mmp/costmap")
+        self._grid = self.publisher(OccupancyGrid, "mmp/grid")
+        self._filter_info = self.publisher(CostmapFilterInfo, "mmp/filter_info")
+        self._feature = self.publisher(OccupancyGrid, "mmp/feature")
+        self._preview = self.publisher(PathMessage, "mmp/preview")
         self._transforms = Transforms(self.setting("base_frame") or None)
-        self._server = Server(Ground(self._transforms, self.setting("reach")))
+        self._server = Server(MapFusion(self._transforms, self.setting("reach")))
         self._trainers_model: str | None = None  # the newest, as JSON
         self._failure: str | None = None  # why the costmap is not up to date
         self._clicks: list[FloatArray] = []
@@ -58,11 +58,11 @@ class CostmapNode(ManagedNode):
     def start(self) -> None:
         self.take_grids(self._on_grid, GRIDS_QUEUED, prompt=True)
         self.take_transforms(self._on_transforms)
-        self.inlets.add(
-            Inlet("mmp/model", ["std_msgs/msg/String"], self._on_model, 1, latched=True, prompt=True)
+        self.inputs.add(
+            Subscription("mmp/model", ["std_msgs/msg/String"], self._on_model, 1, latched=True, prompt=True)
         )
-        self.inlets.add(
-            Inlet("clicked_point", ["geometry_msgs/msg/PointStamped"], self._on_click, 10, prompt=True)
+        self.inputs.add(
+            Subscription("clicked_point", ["geometry_msgs/msg/PointStamped"], self._on_click, 10, prompt=True)
         )
         # The filter would resolve a relative name in its own costmap's namespace.
         mask = self.resolve_topic_name("mmp/grid")
@@ -84,7 +84,7 @@ class CostmapNode(ManagedNode):
     # Inputs
 
     def _on_grid(self, topic: str, message: Any) -> None:
-        self._server.ground.add(topic, *decode_grid(message))
+        self._server.fusion.add(topic, *decode_grid(message))
         self._outdated = True
 
     def _on_transforms(self, static: bool, message: Any) -> None:
@@ -101,7 +101,7 @@ class CostmapNode(ManagedNode):
         """The first click is a start, and the second a goal."""
         if self._server.costmap is None:
             raise MmpError("there is no costmap to preview a route on yet")
-        point, frame = message.point, self._server.ground.frame
+        point, frame = message.point, self._server.fusion.frame
         source = decode_frame(message.header.frame_id) or frame
         place = self._transforms.locate([(point.x, point.y, point.z)], source, frame)[0]
         self._clicks = [*self._clicks, place] if len(self._clicks) == 1 else [place]
@@ -131,14 +131,14 @@ class CostmapNode(ManagedNode):
             return
         if is_new and server.costmap and server.model:
             self._learned.publish(
-                encode_learned(self.header(server.ground.frame), server.costmap, server.model.steps)
+                encode_learned(self.header(server.fusion.frame), server.costmap, server.model.steps)
             )
             self._views_outdated = True
 
     def _publish_views(self) -> None:
         if (costmap := self._server.costmap) is None:
             return
-        header, graded = self.header(self._server.ground.frame), grades(costmap)
+        header, graded = self.header(self._server.fusion.frame), grades(costmap)
         self._grid.publish(encode_occupancy(header, costmap.geometry, graded))
         self._nav2.publish(encode_nav2(header, costmap, graded))
         if (shown := self._server.shown) is not None:
@@ -154,7 +154,7 @@ class CostmapNode(ManagedNode):
             except MmpError as error:
                 self._clicks = []
                 self.note_fault("preview", error)
-        self._preview.publish(encode_path(self.header(self._server.ground.frame), route))
+        self._preview.publish(encode_path(self.header(self._server.fusion.frame), route))
 
     # Diagnostics
 
@@ -179,7 +179,7 @@ class CostmapNode(ManagedNode):
     def summary(self) -> tuple[str, dict[str, object]]:
         server = self._server
         facts: dict[str, object] = {
-            "layers": ", ".join(server.ground.layers),
+            "layers": ", ".join(server.fusion.layers),
             "features": ", ".join(server.choices),
         }
         if server.model:

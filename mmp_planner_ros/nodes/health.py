@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
-from .subscriptions import Inlet
+from .subscriptions import Subscription
 
 WARN, ERROR = DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 STALE = 3.0  # seconds of silence, and usual gaps between messages, after which a grid is stale
@@ -17,26 +17,27 @@ REGULAR = 4  # messages after which a topic is expected to go on
 Problem = tuple[bytes, str]  # its level, and its cause
 
 
-def grid_problems(grids: Mapping[str, Inlet]) -> Iterator[Problem]:
+def grid_problems(grids: Mapping[str, Subscription]) -> Iterator[Problem]:
     """`grids` are by resolved topic name."""
-    if not any(inlet.offers or inlet.arrivals for inlet in grids.values()):
+    if not any(subscription.offers or subscription.arrivals for subscription in grids.values()):
         yield WARN, f"no grid: nothing publishes on {', '.join(grids)}; grid_topics names the topics"
-    for topic, inlet in grids.items():
-        if inlet.offers and not inlet.arrivals:
-            yield WARN, f"no grid has come on {topic}{_policy_at_fault(inlet)}"
-        elif len(inlet.arrivals) >= REGULAR:
-            silence = time.monotonic() - inlet.arrivals[-1]
-            if silence > STALE * max(1.0, float(np.median(np.diff(inlet.arrivals)))):
+    for topic, subscription in grids.items():
+        if subscription.offers and not subscription.arrivals:
+            yield WARN, f"no grid has come on {topic}{_policy_at_fault(subscription)}"
+        elif len(subscription.arrivals) >= REGULAR:
+            silence = time.monotonic() - subscription.arrivals[-1]
+            if silence > STALE * max(1.0, float(np.median(np.diff(subscription.arrivals)))):
                 yield (
                     WARN,
-                    f"stale grid: {topic} has fallen silent{'' if inlet.offers else ' and has no publisher'}",
+                    f"stale grid: {topic} has fallen silent"
+                    f"{'' if subscription.offers else ' and has no publisher'}",
                 )
 
 
-def _policy_at_fault(inlet: Inlet) -> str:
-    if not all(offer.reliable for offer in inlet.offers):
+def _policy_at_fault(subscription: Subscription) -> str:
+    if not all(offer.reliable for offer in subscription.offers):
         return ", whose publisher's QoS is best effort, which loses large messages"
-    if not all(offer.latched for offer in inlet.offers):
+    if not all(offer.latched for offer in subscription.offers):
         return ", whose publisher's QoS is volatile, so what it sent before this node started is lost"
     return ""
 

@@ -28,7 +28,7 @@ from ..errors import MmpError
 from .health import ERROR, WARN, Problem, grid_problems, status
 from .settings import Setting
 from .signals import catch_signals
-from .subscriptions import GRID_TYPES, Inlet, Inlets
+from .subscriptions import GRID_TYPES, Subscription, Subscriptions
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 BEAT = 0.2  # seconds between looks at the inputs that do not wake the node
@@ -45,10 +45,10 @@ class ManagedNode(LifecycleNode):
     def __init__(self, name: str, settings: Mapping[str, Setting]) -> None:
         super().__init__(name)
         self.configured, self.active = ExitStack(), ExitStack()
-        self.inlets = Inlets(self, self.note_fault, self.on_fed)
+        self.inputs = Subscriptions(self, self.note_fault, self.on_fed)
         self.is_active = False
         self._settings, self._is_configured = settings, False
-        self._grids: dict[str, Inlet] = {}
+        self._grids: dict[str, Subscription] = {}
         self._faults: dict[str, tuple[float, str]] = {}  # by subject: when, and what
         self._logged: set[Problem] = set()
         self._beats = 0
@@ -93,7 +93,7 @@ class ManagedNode(LifecycleNode):
     def header(self, frame: str = "") -> Header:
         return Header(stamp=self.get_clock().now().to_msg(), frame_id=frame)
 
-    def outlet(self, kind: Any, topic: str, qos: QoSProfile | int = LATCHED) -> Publisher:
+    def publisher(self, kind: Any, topic: str, qos: QoSProfile | int = LATCHED) -> Publisher:
         publisher = self.create_publisher(kind, topic, qos)
         self.configured.callback(self.destroy_publisher, publisher)
         return publisher
@@ -109,17 +109,17 @@ class ManagedNode(LifecycleNode):
             name = self.resolve_topic_name(topic)
             if is_planner_output(name.removeprefix(self.get_namespace().rstrip("/") + "/")):
                 raise MmpError(f"grid_topics: {name} is a planner's output, and would feed back on itself")
-            self._grids[name] = Inlet(
+            self._grids[name] = Subscription(
                 topic, GRID_TYPES, partial(handle, name), depth, latched=True, prompt=prompt
             )
-        for inlet in self._grids.values():
-            self.inlets.add(inlet)
+        for subscription in self._grids.values():
+            self.inputs.add(subscription)
 
     def take_transforms(self, handle: Callable[[bool, Any], object]) -> None:
         """`handle` gets whether the transforms are static, and the message."""
         for topic, static in ("tf", False), ("tf_static", True):
-            self.inlets.add(
-                Inlet(topic, ["tf2_msgs/msg/TFMessage"], partial(handle, static), POSES_QUEUED, static)
+            self.inputs.add(
+                Subscription(topic, ["tf2_msgs/msg/TFMessage"], partial(handle, static), POSES_QUEUED, static)
             )
 
     def note_fault(self, subject: str, error: Exception) -> None:
@@ -137,9 +137,9 @@ class ManagedNode(LifecycleNode):
         return TransitionCallbackReturn.SUCCESS if self._is_configured else TransitionCallbackReturn.FAILURE
 
     def on_activate(self, state: object) -> TransitionCallbackReturn:
-        self.active.callback(self.inlets.close)
+        self.active.callback(self.inputs.close)
         self.is_active = _attempt(self.start, self.active)
-        self.inlets.match()
+        self.inputs.match()
         return TransitionCallbackReturn.SUCCESS if self.is_active else TransitionCallbackReturn.FAILURE
 
     def on_deactivate(self, state: object) -> TransitionCallbackReturn:
@@ -173,8 +173,8 @@ class ManagedNode(LifecycleNode):
         self._beats += 1
         ticks = self._beats % BEATS_A_TICK == 0
         if self.is_active:
-            self.inlets.match()
-            self.inlets.drain()
+            self.inputs.match()
+            self.inputs.drain()
             self.on_fed()
             if ticks:
                 self.on_tick()

@@ -20,7 +20,7 @@ from std_msgs.msg import Header
 from mmp_planner_ros.msg import FeatureGrid, LearnedCostmap
 
 from ..arrays import FloatArray
-from ..costs.grades import CHEAPEST, DEAREST
+from ..costs.grades import CHEAPEST, COSTLIEST
 from ..costs.model import Costmap
 from ..features.inflation import INSCRIBED
 from ..grids import Geometry, Grid, Pose
@@ -41,7 +41,7 @@ def encode_learned(header: Header, costmap: Costmap, steps: int) -> LearnedCostm
 
 def encode_nav2(header: Header, costmap: Costmap, graded: NDArray[np.int8]) -> Nav2Costmap:
     """The costmap's grades stretched over 0..252, or the map's own cost where that is higher."""
-    stretch = np.float32((INSCRIBED - 1) / (DEAREST - CHEAPEST))
+    stretch = np.float32((INSCRIBED - 1) / (COSTLIEST - CHEAPEST))
     levels = (np.maximum(graded - CHEAPEST, 0) * stretch + 0.5).astype(np.uint8)
     if costmap.nav2_cost is not None:
         np.maximum(levels, costmap.nav2_cost, out=levels)

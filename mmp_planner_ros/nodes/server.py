@@ -13,7 +13,7 @@ from ..errors import MissingLayerError, MmpError
 from ..features.features import Features
 from ..files.model_file import model_to_json
 from ..grids import Geometry, Grid, Window
-from ..grids.fusion import Ground
+from ..grids.fusion import MapFusion
 from ..grids.resample import block_at, lattice_offset, overlap, relative
 
 PATCH_SHARE = 0.8  # of the extent, above which pricing all of it is as quick
@@ -37,8 +37,8 @@ class Server:
     The arrays that it hands out are good until the next `refresh`.
     """
 
-    def __init__(self, ground: Ground) -> None:
-        self.ground = ground
+    def __init__(self, fusion: MapFusion) -> None:
+        self.fusion = fusion
         self.model: Model | None = None  # the one in use
         self.refusal: str | None = None  # why the newest is not
         self.choices: tuple[str, ...] = ()  # what can be shown
@@ -65,10 +65,10 @@ class Server:
 
     def refresh(self) -> bool:
         """Whether there is a new costmap. After an error, the next call starts from nothing."""
-        if not self.ground or not (self.model or self._offered):
+        if not self.fusion or not (self.model or self._offered):
             return False
         try:
-            extent, changed = self.ground.changes()
+            extent, changed = self.fusion.changes()
             if changed or (self.costmap and self.costmap.geometry != extent):
                 self._whole = None
             switched = self._take_offer(extent)
@@ -88,7 +88,7 @@ class Server:
         if self._offered is None:
             return False
         try:
-            self._offered.recipe.require_layers(self.ground.read(extent.crop(block_at((0, 0), (1, 1)))))
+            self._offered.recipe.require_layers(self.fusion.read(extent.crop(block_at((0, 0), (1, 1)))))
         except MissingLayerError as error:
             self.refusal = str(error)
             return False
@@ -101,7 +101,7 @@ class Server:
 
     def _price_all(self, model: Model, extent: Geometry) -> _Priced:
         if self._whole is None:
-            grid = self.ground.read(extent)
+            grid = self.fusion.read(extent)
             self._whole = grid, model.recipe.apply(grid)
         return self._price(model, *self._whole)
 
@@ -109,7 +109,9 @@ class Server:
         viewable = dict(zip(features.names, features.values))
         viewable |= {name: layer for name, layer in grid.layers.items() if name not in viewable}
         self.choices = tuple(viewable)
-        return _Priced(model.price(features), features.holes, viewable.get(self._wanted or self.choices[0]))
+        return _Priced(
+            model.costmap_of(features), features.holes, viewable.get(self._wanted or self.choices[0])
+        )
 
     def _patched(self, model: Model, extent: Geometry, changed: Window | None) -> _Priced | None:
         """The old costmap moved to `extent`, and repriced as far as `changed` bears on it, if that pays."""
@@ -124,7 +126,7 @@ class Server:
         affected, read = _grown(changed, reach, extent), _grown(changed, 2 * reach, extent)
         if math.prod(extent.crop(read).shape) > PATCH_SHARE * math.prod(extent.shape):
             return None
-        priced, grid = _scrolled(old, corner, extent), self.ground.read(extent.crop(read))
+        priced, grid = _scrolled(old, corner, extent), self.fusion.read(extent.crop(read))
         features = model.recipe.apply(grid)
         # A hole that the block's edge cuts through no longer looks enclosed, and is a hole all the same.
         features = replace(features, holes=features.holes | (priced.holes[read] & features.missing))

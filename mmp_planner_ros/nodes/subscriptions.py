@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from rclpy.subscription import Subscription
+from rclpy.subscription import Subscription as Reader
 
 from ..errors import MmpError
 
@@ -39,7 +39,7 @@ class Offer(NamedTuple):
 
 
 @dataclass(eq=False)
-class Inlet:
+class Subscription:
     """One topic. A `prompt` one wakes the node; the others are read in batches, which is cheaper."""
 
     topic: str
@@ -49,16 +49,16 @@ class Inlet:
     latched: bool = False  # whether what was published before the node started is wanted
     prompt: bool = False
     offers: set[Offer] = field(default_factory=set)
-    subscriptions: dict[Offer, Subscription] = field(default_factory=dict)
+    readers: dict[Offer, Reader] = field(default_factory=dict)
     arrivals: deque[float] = field(default_factory=lambda: deque(maxlen=20))  # on the steady clock
 
     def wanted(self) -> set[Offer]:
         """The most that all publishers offer; and beside it, the latched past of those that keep one."""
         offers = {offer for offer in self.offers if offer.type in self.types}
         if not offers and len(self.types) == 1:  # listen ahead, so that not even a first message is lost
-            return set(self.subscriptions) or {Offer(self.types[0], True, self.latched)}
+            return set(self.readers) or {Offer(self.types[0], True, self.latched)}
         if not offers:
-            return set(self.subscriptions)
+            return set(self.readers)
         wanted = {offer for offer in offers if offer.latched and self.latched}
         for kind in {offer.type for offer in offers - wanted}:
             wanted.add(Offer(kind, all(offer.reliable for offer in offers if offer.type == kind), False))
@@ -72,90 +72,93 @@ class _Unwatched(ReentrantCallbackGroup):
         return False
 
 
-class Inlets:
+class Subscriptions:
     """`on_fault` hears of each topic or message that cannot be used, and `on_fed` of each batch's end."""
 
     def __init__(
         self, node: Node, on_fault: Callable[[str, Exception], None], on_fed: Callable[[], None]
     ) -> None:
         self._node, self._on_fault, self._on_fed = node, on_fault, on_fed
-        self._inlets: list[Inlet] = []
+        self._subscriptions: list[Subscription] = []
         self._unwatched = _Unwatched()
 
-    def add(self, inlet: Inlet) -> None:
-        self._inlets.append(inlet)
+    def add(self, subscription: Subscription) -> None:
+        self._subscriptions.append(subscription)
 
     def close(self) -> None:
-        for inlet in self._inlets:
-            for subscription in inlet.subscriptions.values():
-                self._node.destroy_subscription(subscription)
-        self._inlets.clear()
+        for subscription in self._subscriptions:
+            for reader in subscription.readers.values():
+                self._node.destroy_subscription(reader)
+        self._subscriptions.clear()
 
-    def name(self, inlet: Inlet) -> str:
-        return str(self._node.resolve_topic_name(inlet.topic))
+    def name(self, subscription: Subscription) -> str:
+        return str(self._node.resolve_topic_name(subscription.topic))
 
     def match(self) -> None:
         """Follow the publishers that have come and gone."""
-        for inlet in self._inlets:
-            inlet.offers = {
+        for subscription in self._subscriptions:
+            subscription.offers = {
                 Offer(
                     info.topic_type,
                     info.qos_profile.reliability == ReliabilityPolicy.RELIABLE,
                     info.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL,
                 )
-                for info in self._node.get_publishers_info_by_topic(self.name(inlet))
+                for info in self._node.get_publishers_info_by_topic(self.name(subscription))
             }
             try:
-                self._subscribe(inlet, inlet.wanted())
-                if inlet.offers and not any(offer.type in inlet.types for offer in inlet.offers):
+                self._subscribe(subscription, subscription.wanted())
+                if subscription.offers and not any(
+                    offer.type in subscription.types for offer in subscription.offers
+                ):
                     raise MmpError(
-                        f"its type is {min(inlet.offers).type}, and must be {' or '.join(inlet.types)}"
+                        f"its type is {min(subscription.offers).type}, "
+                        f"and must be {' or '.join(subscription.types)}"
                     )
             except MmpError as error:
-                self._on_fault(self.name(inlet), error)
+                self._on_fault(self.name(subscription), error)
 
-    def drain(self, inlets: Sequence[Inlet] | None = None) -> None:
+    def drain(self, subscriptions: Sequence[Subscription] | None = None) -> None:
         """Handle what waits, by default in those that are not prompt, in the order of publishing."""
-        if inlets is None:
-            inlets = [inlet for inlet in self._inlets if not inlet.prompt]
+        if subscriptions is None:
+            subscriptions = [subscription for subscription in self._subscriptions if not subscription.prompt]
         streams = [
-            islice(_waiting(inlet, each), inlet.depth)
-            for inlet in inlets
-            for each in inlet.subscriptions.values()
+            islice(_waiting(subscription, each), subscription.depth)
+            for subscription in subscriptions
+            for each in subscription.readers.values()
         ]
-        for _, inlet, message in heapq.merge(*streams, key=itemgetter(0)):
-            self._deliver(inlet, message)
+        for _, subscription, message in heapq.merge(*streams, key=itemgetter(0)):
+            self._deliver(subscription, message)
 
-    def _subscribe(self, inlet: Inlet, wanted: set[Offer]) -> None:
-        for offer in inlet.subscriptions.keys() - wanted:
-            self.drain([inlet])
-            self._node.destroy_subscription(inlet.subscriptions.pop(offer))
+    def _subscribe(self, subscription: Subscription, wanted: set[Offer]) -> None:
+        for offer in subscription.readers.keys() - wanted:
+            self.drain([subscription])
+            self._node.destroy_subscription(subscription.readers.pop(offer))
             self._on_fed()
         if len({offer.type for offer in wanted}) > 1:
             raise MmpError(
                 f"its publishers differ in type: {', '.join(sorted({offer.type for offer in wanted}))}"
             )
-        for offer in wanted - inlet.subscriptions.keys():
-            inlet.subscriptions[offer] = self._node.create_subscription(
+        for offer in wanted - subscription.readers.keys():
+            subscription.readers[offer] = self._node.create_subscription(
                 message_class(offer.type),
-                inlet.topic,
-                partial(self._woken, inlet),
-                offer.qos(inlet.depth),
-                callback_group=None if inlet.prompt else self._unwatched,
+                subscription.topic,
+                partial(self._woken, subscription),
+                offer.qos(subscription.depth),
+                callback_group=None if subscription.prompt else self._unwatched,
             )
 
-    def _woken(self, inlet: Inlet, message: Any) -> None:
+    def _woken(self, subscription: Subscription, message: Any) -> None:
         self.drain()
-        self._deliver(inlet, message)
-        self.drain([inlet])
+        self._deliver(subscription, message)
+        self.drain([subscription])
         self._on_fed()
 
-    def _deliver(self, inlet: Inlet, message: Any) -> None:
-        inlet.arrivals.append(time.monotonic())
+    def _deliver(self, subscription: Subscription, message: Any) -> None:
+        subscription.arrivals.append(time.monotonic())
         try:
-            inlet.handle(message)
+            subscription.handle(message)
         except Exception as error:  # no message may end the node
-            self._on_fault(self.name(inlet), error)
+            self._on_fault(self.name(subscription), error)
 
 
 def message_class(name: str) -> Any:
@@ -167,11 +170,11 @@ def message_class(name: str) -> Any:
         raise MmpError(f"its type is {name}, which is not installed here") from error
 
 
-def _waiting(inlet: Inlet, subscription: Subscription) -> Iterator[tuple[int, Inlet, Any]]:
+def _waiting(subscription: Subscription, reader: Reader) -> Iterator[tuple[int, Subscription, Any]]:
     """Takes messages as `rclpy.wait_for_message` does, each after the time at which it was published."""
     while True:
-        with subscription.handle:
-            taken = subscription.handle.take_message(subscription.msg_type, False)
+        with reader.handle:
+            taken = reader.handle.take_message(reader.msg_type, False)
         if taken is None:
             return
-        yield taken[1]["source_timestamp"], inlet, taken[0]
+        yield taken[1]["source_timestamp"], subscription, taken[0]

@@ -41,7 +41,7 @@ from .learner import Learner
 from .managed import POSES_QUEUED, ManagedNode, run
 from .messages import encode_path
 from .settings import TRAINER
-from .subscriptions import Inlet
+from .subscriptions import Subscription
 
 GRIDS_QUEUED = 50
 NAV2_ACTIONS = ("navigate_to_pose", "navigate_through_poses", "follow_waypoints", "follow_path")
@@ -54,14 +54,16 @@ class Trainer(ManagedNode):
         super().__init__("trainer", TRAINER)
         self._paused = self._pressed = False
         self._paths = 0
-        self._goals: dict[Inlet, bool] = {}  # whether each of Nav2's actions has one under way
+        self._goals: dict[Subscription, bool] = {}  # whether each of Nav2's actions has one under way
         self._outcomes: Counter[str] = Counter()
         self._answered = self.create_guard_condition(lambda: None)
 
     def set_up(self) -> None:
-        self._model_out = self.outlet(String, "mmp/model")
-        self._reports = self.outlet(Report, "mmp/report", MAX_QUEUED)
-        self._routes = [self.outlet(PathMessage, f"mmp/{name}_route") for name in ("teacher", "old", "new")]
+        self._model_out = self.publisher(String, "mmp/model")
+        self._reports = self.publisher(Report, "mmp/report", MAX_QUEUED)
+        self._routes = [
+            self.publisher(PathMessage, f"mmp/{name}_route") for name in ("teacher", "old", "new")
+        ]
         self._history = self._open_history()
         self._learner = Learner(self._history, self)
         self.configured.callback(self._learner.close)
@@ -71,23 +73,23 @@ class Trainer(ManagedNode):
         teaching = self.setting("teach") and not self._paused
         self._intake = intake = Intake(teaching, self.setting("base_frame") or None)
         self.active.callback(lambda: self._submit(intake.flush()))
-        self.active.callback(self.inlets.drain)
+        self.active.callback(self.inputs.drain)
         self.take_grids(
             lambda topic, m: self._submit(intake.add_grid(topic, *decode_grid(m))), GRIDS_QUEUED, False
         )
         self.take_transforms(lambda static, m: self._submit(intake.add_transforms(decode_tf(m), static)))
         twists = ["geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"]
         self._goals = {}
-        for inlet in (
-            Inlet("demonstration", ["nav_msgs/msg/Path"], self._on_path, MAX_QUEUED, prompt=True),
-            Inlet("odom", ["nav_msgs/msg/Odometry"], self._on_odometry, POSES_QUEUED),
-            Inlet("joy", ["sensor_msgs/msg/Joy"], self._on_joy, 200),
-            Inlet("plan", ["nav_msgs/msg/Path"], self._on_plan, 20),
-            Inlet("cmd_vel_nav", twists, self._on_command, 500),
-            Inlet("mmp/recorded_cmd_vel_nav", twists, self._on_command, 500),
-            *map(self._goal_inlet, NAV2_ACTIONS),
+        for subscription in (
+            Subscription("demonstration", ["nav_msgs/msg/Path"], self._on_path, MAX_QUEUED, prompt=True),
+            Subscription("odom", ["nav_msgs/msg/Odometry"], self._on_odometry, POSES_QUEUED),
+            Subscription("joy", ["sensor_msgs/msg/Joy"], self._on_joy, 200),
+            Subscription("plan", ["nav_msgs/msg/Path"], self._on_plan, 20),
+            Subscription("cmd_vel_nav", twists, self._on_command, 500),
+            Subscription("mmp/recorded_cmd_vel_nav", twists, self._on_command, 500),
+            *map(self._goal_subscription, NAV2_ACTIONS),
         ):
-            self.inlets.add(inlet)
+            self.inputs.add(subscription)
         self._learner.announce()
 
     def _open_history(self) -> History:
@@ -134,17 +136,17 @@ class Trainer(ManagedNode):
         if nav2_commands_motion(message):
             self._submit(self._intake.add_command())
 
-    def _goal_inlet(self, action: str) -> Inlet:
+    def _goal_subscription(self, action: str) -> Subscription:
         def on_status(message: Any) -> None:
-            self._note_goal(inlet, nav2_is_driving(message))
+            self._note_goal(subscription, nav2_is_driving(message))
 
-        inlet = Inlet(
+        subscription = Subscription(
             f"{action}/_action/status", ["action_msgs/msg/GoalStatusArray"], on_status, 20, latched=True
         )
-        return inlet
+        return subscription
 
-    def _note_goal(self, inlet: Inlet, under_way: bool) -> None:
-        self._goals[inlet] = under_way
+    def _note_goal(self, subscription: Subscription, under_way: bool) -> None:
+        self._goals[subscription] = under_way
         self._submit(self._intake.set_autonomous(any(self._goals.values())))
 
     def _on_joy(self, message: Any) -> None:
@@ -157,8 +159,12 @@ class Trainer(ManagedNode):
 
     def on_tick(self) -> None:
         self._submit(self._intake.tick())
-        for inlet in [inlet for inlet, under_way in self._goals.items() if under_way and not inlet.offers]:
-            self._note_goal(inlet, False)  # its server died
+        for subscription in [
+            subscription
+            for subscription, under_way in self._goals.items()
+            if under_way and not subscription.offers
+        ]:
+            self._note_goal(subscription, False)  # its server died
 
     # Services
 
@@ -196,7 +202,7 @@ class Trainer(ManagedNode):
         try:
             if not self.is_active:
                 raise MmpError("the trainer is not active")
-            self.inlets.drain()
+            self.inputs.drain()
             if in_turn:
                 self._learner.request(partial(action, request), answer)
             else:
@@ -260,7 +266,7 @@ class Trainer(ManagedNode):
     def summary(self) -> tuple[str, dict[str, object]]:
         facts: dict[str, object] = {
             "teaching": self._intake.teaching,
-            "layers": ", ".join(self._intake.ground.layers),
+            "layers": ", ".join(self._intake.fusion.layers),
             "kept": len(self._history.revision.numbers),
             "waiting": self._learner.waiting,
             "refit": self._learner.refit_status,

@@ -9,7 +9,7 @@ from ..costs.model import Model
 from ..demonstrations.demonstration import Demonstration, Verdict
 from ..errors import MmpError
 from ..features.inflation import Inflation
-from ..features.spec import Recipe
+from ..features.spec import FeatureSpec
 from ..files.model_file import load_model, save_model
 from ..learning.online import Step, step
 from ..learning.priors.priors import Priors
@@ -36,7 +36,9 @@ class History:
         method: str | None = None,
     ) -> None:
         self.store, self._priors, self._inflation, self._method = store, priors, inflation, method
-        self._blank = (priors and priors.start) or Model.untrained(Recipe(inflation=inflation or Inflation()))
+        self._blank = (priors and priors.start) or Model.untrained(
+            FeatureSpec(inflation=inflation or Inflation())
+        )
         self.resumed = bool(store.revision and store.revision.change != START)
         if self.resumed:
             self._restore()

@@ -52,7 +52,7 @@ LowerBound::LowerBound(const Query& query) {
 template <class Graph>
 void LowerBound::spread(const Graph& corners, const Query& query) {
   const std::array<int, 4> offsets = {0, 1, shape_.cols, shape_.cols + 1};
-  Wavefront wavefront(corners, kBlock * query.ground.cheap_cost, query.cancel);
+  Wavefront wavefront(corners, kBlock * query.sample.cheap_cost, query.cancel);
   for (const int offset : offsets) wavefront.seed(first_corner(query.goal) + offset);
   const auto to_start = [&] {
     double farthest = 0;

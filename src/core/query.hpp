@@ -2,14 +2,14 @@
 #pragma once
 
 #include "mmp_planner_ros/search.hpp"
-#include "survey.hpp"
+#include "cost_sample.hpp"
 
 namespace mmp {
 
 struct Query {
   CostGrid grid;
   Cell start, goal;
-  Survey ground;
+  CostSample sample;
   const Cancel& cancel;
 };
 

@@ -30,12 +30,12 @@ Query checked_query(const CostGrid& grid, Point start, Point goal, const Cancel&
   check_values(grid, kBlocked, "costs must be positive, or infinite where blocked");
   check_end(grid, start, "start", Failure::StartOutside, Failure::StartBlocked);
   check_end(grid, goal, "goal", Failure::GoalOutside, Failure::GoalBlocked);
-  return {grid, nearest_cell(start), nearest_cell(goal), survey(grid), cancel};
+  return {grid, nearest_cell(start), nearest_cell(goal), sample_costs(grid), cancel};
 }
 
 /// Where cost leaps from cell to cell, the bound is too weak to repay its price in a long search.
 bool bound_is_useless(const Query& query) {
-  return query.ground.speckle > 3 && norm(query.goal.centre() - query.start.centre()) > 100;
+  return query.sample.speckle > 3 && norm(query.goal.centre() - query.start.centre()) > 100;
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ template <int Moves, int Drift, class Estimate>
 Polyline one_way(const Query& query, Estimate estimate, double limit) {
   const Lattice<Moves, Drift, Estimate> lattice{query.grid, estimate};
   const int goal = query.grid.index(query.goal);
-  Wavefront wavefront(lattice, query.ground.cheap_cost / 2, query.cancel);
+  Wavefront wavefront(lattice, query.sample.cheap_cost / 2, query.cancel);
   wavefront.seed(query.grid.index(query.start));
   while (wavefront.radius() < std::min(limit, wavefront.cost(goal)) && wavefront.advance()) continue;
   return wavefront.cost(goal) < limit ? reversed(lattice.retrace(wavefront, goal)) : Polyline{};
@@ -34,8 +34,8 @@ template <int Drift>
 Polyline both_ways(const Query& query) {
   const Lattice<8, Drift, Unguided> onward{query.grid, {}};
   const Lattice<8, -Drift, Unguided> backward{query.grid, {}};
-  Wavefront out(onward, query.ground.cheap_cost / 2, query.cancel);
-  Wavefront back(backward, query.ground.cheap_cost / 2, query.cancel);
+  Wavefront out(onward, query.sample.cheap_cost / 2, query.cancel);
+  Wavefront back(backward, query.sample.cheap_cost / 2, query.cancel);
   out.seed(query.grid.index(query.start));
   back.seed(query.grid.index(query.goal));
 
@@ -74,7 +74,7 @@ Polyline search_pooled(const Query& query, const LowerBound& bound) {
     if (cost == kBlocked) cost = grid.cost[grid.index(end)];
     return block;
   };
-  const Query pooled = {blocks.grid(), open_block_of(query.start), open_block_of(query.goal), query.ground,
+  const Query pooled = {blocks.grid(), open_block_of(query.start), open_block_of(query.goal), query.sample,
                         query.cancel};
   // The bound is for 8 neighbours. Knight's moves can undercut those by 7.4%.
   const auto estimate = [&](Cell block) {
@@ -101,7 +101,7 @@ Polyline search_from_both_ends(const Query& query) {
 
 Polyline search_blocks(const Query& query, const LowerBound& bound) {
   // Small problems can afford more detail. Speckle is detail that larger blocks would average away.
-  const double speckle = query.ground.speckle;
+  const double speckle = query.sample.speckle;
   if (bound.cells_in_reach() < 15'000) return search_pooled<1>(query, bound);
   if (bound.cells_in_reach() < 100'000) return speckle < 1.4 ? search_pooled<2>(query, bound) : Polyline{};
   return speckle < 1.2 ? search_pooled<4>(query, bound) : Polyline{};

@@ -40,7 +40,7 @@ def test_missing_data_is_never_attractive(taught):
 def test_contributions_add_up_to_the_cost(taught):
     model, world = taught
     features = model.recipe.apply(with_gaps(world.grid))
-    costmap = model.price(features)
+    costmap = model.costmap_of(features)
     total = sum(model.contributions(features).values())
     assert total == pytest.approx(np.log(costmap.cost / costmap.neutral), abs=2e-3)
 

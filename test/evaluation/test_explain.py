@@ -21,7 +21,7 @@ def model():
 def test_the_factors_and_the_drift_are_those_that_the_planner_sees():
     model, demonstrations = model_with_every_term()
     features = model.recipe.apply(demonstrations[0].grid)
-    costmap, geometry = model.price(features), features.geometry
+    costmap, geometry = model.costmap_of(features), features.geometry
     for point in (each.points[0] for each in demonstrations):
         found, cell = explain(model, features, point), geometry.index(point)
         assert found.ratio == pytest.approx(costmap.cost[cell] / costmap.neutral, rel=0.01)

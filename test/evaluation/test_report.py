@@ -14,14 +14,14 @@ def test_the_terms_are_the_same_when_taken_apart_in_thinned_strips(monkeypatch):
     grid = demonstrations[0].grid
     monkeypatch.setattr(breakdown, "SAMPLES", 200)
     monkeypatch.setattr(breakdown, "STRIP", 250)
-    shares = breakdown.survey(model, grid, [each.points for each in demonstrations]).shares
+    shares = breakdown.breakdown(model, grid, [each.points for each in demonstrations]).shares
     for name, whole in model.contributions(model.recipe.apply(grid)).items():
         assert_allclose(shares[name], whole[::3, ::3], atol=0.02)
 
 
 def test_arrows_point_the_cheaper_way_in_the_world():
     model, demonstrations = model_with_every_term()
-    tile = breakdown.survey(model, demonstrations[0].grid, [each.points for each in demonstrations])
+    tile = breakdown.breakdown(model, demonstrations[0].grid, [each.points for each in demonstrations])
     points, headings = breakdown.easy_ways(tile, spacing=1.0)
     geometry = tile.grid.geometry
     drift = tile.costmap.drift[geometry.index(points)] @ geometry.origin.rotation.T

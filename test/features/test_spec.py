@@ -3,7 +3,7 @@ import pytest
 
 from mmp_planner_ros import Geometry, Grid, MmpError
 from mmp_planner_ros.features.inflation import Inflation
-from mmp_planner_ros.features.spec import Recipe
+from mmp_planner_ros.features.spec import FeatureSpec
 from mmp_planner_ros.generated.landscape import landscape
 
 ROUTE = np.array([[0.5, 0.5], [2.5, 1.5]])
@@ -11,7 +11,7 @@ ROUTE = np.array([[0.5, 0.5], [2.5, 1.5]])
 
 def features_of(resolution=0.1, **layers):
     grid = Grid(Geometry(next(iter(layers.values())).shape, resolution), layers)
-    features = Recipe().grown(grid, ROUTE).apply(grid)
+    features = FeatureSpec().grown(grid, ROUTE).apply(grid)
     return features, dict(zip(features.names, features.values))
 
 
@@ -52,7 +52,7 @@ def test_a_gap_amid_data_is_a_hole_and_one_at_the_edge_is_unseen():
 def test_classes_are_one_hot_and_the_recipe_grows_with_them():
     first = Grid(Geometry((2, 3), 1), {"terrain_class": [[7, 7, 2], [2, 2, 2]]})
     second = Grid(first.geometry, {"terrain_class": [[7, 5, 2], [2, 2, 2]]})
-    recipe = Recipe().grown(first, ROUTE)
+    recipe = FeatureSpec().grown(first, ROUTE)
     assert recipe.names == ("terrain_class=2", "terrain_class=7")
     assert recipe.apply(first).values[:, 0].tolist() == [[0, 0, 1], [1, 1, 0]]
     assert recipe.apply(second).missing[0].tolist() == [False, True, False]
@@ -61,7 +61,7 @@ def test_classes_are_one_hot_and_the_recipe_grows_with_them():
 
 def test_layers_are_matched_by_name_and_a_missing_one_is_named():
     geometry, a, b = Geometry((2, 3), 1), np.zeros((2, 3)), np.ones((2, 3))
-    recipe = Recipe().grown(Grid(geometry, {"a": a, "b": b, "blank": a * np.nan}), ROUTE)
+    recipe = FeatureSpec().grown(Grid(geometry, {"a": a, "b": b, "blank": a * np.nan}), ROUTE)
     assert recipe.apply(Grid(geometry, {"b": b, "a": a})).values[:, 0, 0].tolist() == [0, 1]
     with pytest.raises(MmpError, match=r'no layer "b".*It has: a, c'):
         recipe.apply(Grid(geometry, {"a": a, "c": b}))
@@ -88,7 +88,7 @@ def test_features_for_one_use_are_the_same_and_leave_the_grid_alone(mark):
     a, b = np.random.default_rng(0).random((2, 30, 40), np.float32)
     a[11, 17] = mark
     grid = Grid(Geometry((30, 40), 0.1), {"a": a, "b": b}).crop((slice(2, 25), slice(3, 37)))
-    recipe, weights, window = Recipe(("a", "b")), np.array([2.0, -3.0]), (slice(5, 20), slice(9, 30))
+    recipe, weights, window = FeatureSpec(("a", "b")), np.array([2.0, -3.0]), (slice(5, 20), slice(9, 30))
     stacked, listed = (recipe.apply(grid, once=once).crop(window) for once in (False, True))
     assert np.argwhere(listed.missing).tolist() == np.argwhere(stacked.missing).tolist() == [[4, 5]]
     np.testing.assert_array_equal(listed.at(np.arange(300)), stacked.at(np.arange(300)))

@@ -8,7 +8,7 @@ from mmp_planner_ros.costs.model import Model
 from mmp_planner_ros.errors import MissingTransformError
 from mmp_planner_ros.generated.planted import planted_world
 from mmp_planner_ros.grids import Geometry, Grid, Pose, memory
-from mmp_planner_ros.grids.fusion import Ground
+from mmp_planner_ros.grids.fusion import MapFusion
 from mmp_planner_ros.grids.resample import resample
 from mmp_planner_ros.grids.rigid import Rigid
 from mmp_planner_ros.grids.transforms import Transform, Transforms
@@ -41,7 +41,7 @@ def value_at(ground, x, y, layer="mud"):
 def test_expensive_ground_that_scrolls_out_is_still_planned_round():
     world = planted_world(3, (96, 160))
     model: Model = train(world.demonstrations(12), "batch")
-    ground = Ground(Transforms(), reach=40)
+    ground = MapFusion(Transforms(), reach=40)
     for col in range(0, 129, 8):
         ground.add("/grid", world.grid.crop((slice(0, 96), slice(col, col + 32))), 1 + col)
     remembered = model.costmap(ground.read(ground.changes()[0]))
@@ -54,7 +54,7 @@ def test_expensive_ground_that_scrolls_out_is_still_planned_round():
 
 
 def test_new_data_replaces_old_and_no_data_erases_nothing():
-    ground = Ground(Transforms())
+    ground = MapFusion(Transforms())
     ground.add("/grid", window(0, 0), 1)
     later = window(1, 0)
     later.layers["mud"][:, :10], later.layers["mud"][:, 10:20] = np.nan, -7
@@ -64,7 +64,7 @@ def test_new_data_replaces_old_and_no_data_erases_nothing():
 
 
 def test_a_window_that_moves_by_parts_of_a_cell_keeps_its_ground_in_place():
-    ground = Ground(Transforms())
+    ground = MapFusion(Transforms())
     for step in range(20):
         ground.add("/grid", window(-0.737 * step, 0.263 * step), step)
     grid = ground.read(ground.changes()[0])
@@ -73,7 +73,7 @@ def test_a_window_that_moves_by_parts_of_a_cell_keeps_its_ground_in_place():
 
 
 def test_a_fixed_map_is_served_as_it_is_and_replaced_whole():
-    ground, first = Ground(Transforms()), window(0, 0, layer="occupancy")
+    ground, first = MapFusion(Transforms()), window(0, 0, layer="occupancy")
     ground.add("/map", first, 0)
     extent, changed = ground.changes()
     assert ground.read(extent) is first and changed == (slice(0, 40), slice(0, 60))
@@ -91,7 +91,7 @@ def test_a_fixed_map_is_served_as_it_is_and_replaced_whole():
 @pytest.mark.parametrize("resolution", [0.04, 0.1, 0.25])
 def test_a_rolling_window_in_odom_joins_a_map_of_another_resolution(resolution):
     transforms, odom = Transforms(), Pose(8, 3, 0.6)
-    ground = Ground(transforms)
+    ground = MapFusion(transforms)
     walls = Grid(Geometry((200, 300), 0.1), {"occupancy": np.zeros((200, 300))})
     ground.add("/map", walls, 0)
     for step in range(3):
@@ -113,7 +113,7 @@ def test_class_labels_are_never_blended():
 
 
 def test_an_obstacle_in_either_of_two_occupancy_grids_stands():
-    ground = Ground(Transforms())
+    ground = MapFusion(Transforms())
     ground.add("/a", Grid(Geometry((1, 3), 1.0), {"occupancy": [[100, 0, np.nan]]}), 0)
     ground.add("/b", Grid(Geometry((1, 3), 1.0), {"occupancy": [[0, 100, 0]]}), 0)
     assert ground.read(ground.changes()[0]).layers["occupancy"].tolist() == [[100, 100, 0]]
@@ -121,7 +121,7 @@ def test_an_obstacle_in_either_of_two_occupancy_grids_stands():
 
 def test_a_grid_that_rides_on_the_robot_is_put_down_where_the_robot_was():
     transforms = Transforms()
-    ground = Ground(transforms)
+    ground = MapFusion(transforms)
     with pytest.raises(MissingTransformError, match="robot's frame"):
         ground.add("/grid", window(-3, -2, frame="base_link"), 1)
     for stamp in range(1, 9):
@@ -139,7 +139,7 @@ def test_a_grid_that_rides_on_the_robot_is_put_down_where_the_robot_was():
 @pytest.mark.parametrize("with_map", [False, True])
 def test_redoing_only_what_changed_equals_redoing_everything(with_map):
     random, transforms = np.random.default_rng(0), Transforms()
-    ground, served, corner = Ground(transforms, reach=6), None, np.zeros(2)
+    ground, served, corner = MapFusion(transforms, reach=6), None, np.zeros(2)
     transforms.add(Transform("map", "odom", 0, rigid(Pose(1, 2, 0.4))))
     if with_map:
         ground.add("/map", Grid(Geometry((300, 200), 0.05), {"occupancy": np.zeros((300, 200))}), 0)
@@ -162,7 +162,7 @@ def test_redoing_only_what_changed_equals_redoing_everything(with_map):
 
 def test_memory_stays_bounded_on_an_endless_drive(monkeypatch):
     monkeypatch.setattr(memory, "MAX_REMEMBERED_BYTES", 500_000)
-    ground = Ground(Transforms())
+    ground = MapFusion(Transforms())
     tracemalloc.start()
     for step in range(70):
         ground.add("/grid", window(3.0 * step, 3.0 * step), step)
@@ -174,7 +174,7 @@ def test_memory_stays_bounded_on_an_endless_drive(monkeypatch):
 
 
 def test_ground_is_forgotten_once_odometry_may_have_drifted_or_the_clock_runs_back():
-    ground, start = Ground(Transforms()), np.array([(1.0, 1.0)])
+    ground, start = MapFusion(Transforms()), np.array([(1.0, 1.0)])
     for step in range(60):
         ground.add("/grid", window(5.0 * step, 0), 100 + step)
         assert (ground.around(start, 1) is not None) == (5.0 * (step - 2) < memory.FORGET_AFTER)
@@ -183,7 +183,7 @@ def test_ground_is_forgotten_once_odometry_may_have_drifted_or_the_clock_runs_ba
 
 
 def test_the_newest_message_says_which_layers_there_are():
-    ground = Ground(Transforms())
+    ground = MapFusion(Transforms())
     for step, layer in enumerate(["mud", "mud", "grip"]):
         ground.add("/grid", window(step, 0, layer=layer), step)
     assert ground.layers == list(ground.read(ground.changes()[0]).layers) == ["grip"]

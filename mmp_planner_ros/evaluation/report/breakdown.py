@@ -23,7 +23,7 @@ STRIP = 250_000  # cells taken apart at once, since every term needs an array of
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class Breakdown:
     """`shares` (of log cost, by term), `values` (by feature) and `sampled_open` are thinned alike."""
 
     grid: Grid
@@ -45,14 +45,14 @@ class Effect(NamedTuple):
     trend: float = 0.0  # its correlation with the feature's value
 
 
-def survey(model: Model, grid: Grid, routes: Sequence[FloatArray]) -> Survey:
+def breakdown(model: Model, grid: Grid, routes: Sequence[FloatArray]) -> Breakdown:
     window = grid.geometry.window(np.concatenate(routes), MARGIN)
     features = model.recipe.apply(grid).crop(window)
-    costmap = model.price(features)
+    costmap = model.costmap_of(features)
     unseen = features.unseen & ~features.holes
     open_ground = ~unseen if costmap.nav2_cost is None else ~unseen & (costmap.nav2_cost < INSCRIBED)
     step = math.ceil(math.sqrt(open_ground.size / SAMPLES))
-    return Survey(
+    return Breakdown(
         grid.crop(window),
         costmap,
         unseen,
@@ -64,7 +64,7 @@ def survey(model: Model, grid: Grid, routes: Sequence[FloatArray]) -> Survey:
     )
 
 
-def easy_ways(each: Survey, spacing: float) -> tuple[FloatArray, FloatArray]:
+def easy_ways(each: Breakdown, spacing: float) -> tuple[FloatArray, FloatArray]:
     """Points about `spacing` metres apart where heading matters, and at each the cheapest unit heading."""
     geometry, drift = each.grid.geometry, each.costmap.drift
     if drift is None:
@@ -77,27 +77,27 @@ def easy_ways(each: Survey, spacing: float) -> tuple[FloatArray, FloatArray]:
     return geometry.to_metres(np.argwhere(shown) * step + step // 2), headings @ geometry.origin.rotation.T
 
 
-def families(surveys: Sequence[Survey]) -> dict[str, list[str]]:
+def families(breakdowns: Sequence[Breakdown]) -> dict[str, list[str]]:
     """The terms by their name before "@". One cue's scales partly cancel, so their sum says the most."""
     groups: dict[str, list[str]] = {}
-    for name in dict.fromkeys(name for each in surveys for name in each.shares if name != BASELINE):
+    for name in dict.fromkeys(name for each in breakdowns for name in each.shares if name != BASELINE):
         groups.setdefault(name.partition("@")[0], []).append(name)
     return groups
 
 
-def summed(each: Survey, terms: Sequence[str]) -> FloatArray:
+def summed(each: Breakdown, terms: Sequence[str]) -> FloatArray:
     shares = (each.shares[name] for name in terms if name in each.shares)
     return sum(shares, np.zeros(each.sampled_open.shape, np.float32))
 
 
-def effect(surveys: Sequence[Survey], name: str, terms: Sequence[str]) -> Effect:
-    shares = np.concatenate([summed(each, terms)[each.sampled_open] for each in surveys])
+def effect(breakdowns: Sequence[Breakdown], name: str, terms: Sequence[str]) -> Effect:
+    shares = np.concatenate([summed(each, terms)[each.sampled_open] for each in breakdowns])
     if not shares.size:
         return Effect(name, 1.0, 1.0)
     low, high = np.exp(np.quantile(shares, [0.05, 0.95])).tolist()
-    if name not in surveys[0].values:
+    if name not in breakdowns[0].values:
         return Effect(name, low, high)
-    values = np.concatenate([each.values[name][each.sampled_open] for each in surveys])
+    values = np.concatenate([each.values[name][each.sampled_open] for each in breakdowns])
     known = np.isfinite(values)
     varies = known.any() and np.ptp(values[known]) > 0 and np.ptp(shares[known]) > 0
     return Effect(name, low, high, float(np.corrcoef(values[known], shares[known])[0, 1]) if varies else 0.0)

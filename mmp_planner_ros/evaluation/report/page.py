@@ -14,7 +14,7 @@ from ...costs.model import Model
 from ...grids.pixels import Pixels
 from ..evaluate import Evaluation, RouteScore, badness, overall
 from . import pictures
-from .breakdown import Effect, Survey, easy_ways, effect, families, survey
+from .breakdown import Breakdown, Effect, breakdown, easy_ways, effect, families
 from .view import View
 
 CARDS = 6  # worst routes drawn on their own
@@ -63,7 +63,7 @@ class Source:
             line for route in self.routes if not route.failure for line in (route.teacher, route.planned)
         ]
         names = {grid: f"{key}t{n}" for n, (_, grid) in enumerate(result.worst)}
-        self.tiles = {name: survey(model, grid, lines) for grid, name in names.items()}
+        self.tiles = {name: breakdown(model, grid, lines) for grid, name in names.items()}
         self._surveys = list(self.tiles.values())
         self.partial = len(self.tiles) > 1 and len(self.routes) > len(result.worst)
         self.view = View.round(np.concatenate([each.grid.geometry.corners for each in self._surveys] + lines))
@@ -81,7 +81,7 @@ class Source:
             np.concatenate([route.teacher, route.planned, route.shortest]), aspect=4 / 3
         )
 
-    def _add_layer(self, layer: str, paint: Callable[[Survey], Pixels]) -> None:
+    def _add_layer(self, layer: str, paint: Callable[[Breakdown], Pixels]) -> None:
         for name, tile in self.tiles.items():
             self.images.append({"id": f"{name}-{layer}", **self.view.image(paint(tile), tile.grid.geometry)})
 

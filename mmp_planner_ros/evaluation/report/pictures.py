@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 
 from ...arrays import FloatArray
-from ...costs.grades import CHEAPEST, DEAREST, grades
+from ...costs.grades import CHEAPEST, COSTLIEST, grades
 from ...costs.model import Costmap
 from ...features.inflation import INSCRIBED, LETHAL, UNKNOWN
 from ...grids import COLOUR, ELEVATION, OCCUPANCY, Grid
 from ...grids.pixels import Pixels
-from .breakdown import Survey, summed
+from .breakdown import Breakdown, summed
 
 COST_COLOURS = ("#fdf6d3", "#fbcf7f", "#f28f5c", "#cf4f68", "#822f78", "#2f1b52")
 SHARE_COLOURS = ("#1d6fa8", "#86bcd9", "#f6f4f0", "#f0a37f", "#b8322e")
@@ -47,7 +47,7 @@ def plain_layer(grid: Grid) -> str | None:
 
 
 def cost(costmap: Costmap) -> Pixels:
-    levels = (grades(costmap) - np.float32(CHEAPEST)) / (DEAREST - CHEAPEST)
+    levels = (grades(costmap) - np.float32(CHEAPEST)) / (COSTLIEST - CHEAPEST)
     pixels = _painted(levels, COST_COLOURS)
     if (nav2_cost := costmap.nav2_cost) is not None:
         pixels[nav2_cost == INSCRIBED] = _rgba(_INSCRIBED)
@@ -56,15 +56,15 @@ def cost(costmap: Costmap) -> Pixels:
     return pixels
 
 
-def unfamiliar(survey: Survey) -> Pixels:
+def unfamiliar(breakdown: Breakdown) -> Pixels:
     """An overlay for the ground."""
-    return survey.unfamiliar[..., None] * _rgba(UNFAMILIAR)
+    return breakdown.unfamiliar[..., None] * _rgba(UNFAMILIAR)
 
 
-def share(survey: Survey, terms: list[str], limit: float) -> Pixels:
+def share(breakdown: Breakdown, terms: list[str], limit: float) -> Pixels:
     """These terms' share of log cost, from -`limit` to `limit`."""
-    levels = 0.5 + summed(survey, terms) / (2 * limit)
-    return _painted(np.where(survey.sampled_open, levels, np.nan), SHARE_COLOURS)
+    levels = 0.5 + summed(breakdown, terms) / (2 * limit)
+    return _painted(np.where(breakdown.sampled_open, levels, np.nan), SHARE_COLOURS)
 
 
 def _stretched(layer: FloatArray) -> FloatArray:

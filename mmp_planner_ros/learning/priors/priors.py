@@ -13,7 +13,7 @@ from ...costs.factor import MAX_LOG
 from ...costs.model import FLOOR, Model
 from ...costs.terms.forest import Forest
 from ...errors import MmpError, concerning
-from ...features.spec import Recipe
+from ...features.spec import FeatureSpec
 from ..example import Example
 from ..feasible import Halfspaces
 from ..problems.positivity import Basis
@@ -65,7 +65,7 @@ class Priors:
             costs, Halfspaces(np.eye(len(names)), np.ones(len(names))), np.zeros(len(names))
         )
 
-    def widen(self, recipe: Recipe) -> Recipe:
+    def widen(self, recipe: FeatureSpec) -> FeatureSpec:
         """`recipe` with the class labels named here, so that priors apply to them before any is seen."""
         named = [*self.weights, *(name for name in self._names() if name not in self.terrains)]
         for terrain in map(self.terrains.get, self._names()):

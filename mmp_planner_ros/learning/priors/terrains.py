@@ -14,7 +14,7 @@ from ...costs.model import Model
 from ...costs.terms.forest import Forest
 from ...demonstrations.demonstration import context
 from ...errors import MmpError
-from ...features.spec import Recipe
+from ...features.spec import FeatureSpec
 from ...grids import Geometry, Grid
 
 REACH = 150  # cells round a region in which ground like it, and unlike it, is sought
@@ -87,17 +87,17 @@ class Sampled:
             raise MmpError(
                 f"it is outside the scene: x from {left:g} to {right:g} m, y from {bottom:g} to {top:g} m"
             )
-        self._last: _Survey | None = None
+        self._last: _Sample | None = None
 
     def samples(self, model: Model) -> FloatArray:
         """`[feature, n]` over this terrain's cells."""
-        return model.filled(self._survey(model.recipe).inside).astype(float)
+        return model.filled(self._sample(model.recipe).inside).astype(float)
 
-    def recogniser(self, recipe: Recipe) -> Forest:
+    def recogniser(self, recipe: FeatureSpec) -> Forest:
         """Trees that give 1 on this terrain, and 0 on the unlike ground round it."""
-        return self._survey(recipe).recogniser
+        return self._sample(recipe).recogniser
 
-    def _survey(self, recipe: Recipe) -> _Survey:
+    def _sample(self, recipe: FeatureSpec) -> _Sample:
         last = self._last
         if last is None or last.recipe != recipe:
             inside, unlike = map(np.hstack, zip(*(_sort_cells(recipe, *patch) for patch in self._patches)))
@@ -112,17 +112,17 @@ class Sampled:
             forest = Forest.grow(
                 values, targets, np.ones(len(targets)), random, trees=4, depth=4, caution=0.1
             )
-            last = self._last = _Survey(recipe, inside, forest)
+            last = self._last = _Sample(recipe, inside, forest)
         return last
 
 
-class _Survey(NamedTuple):
-    recipe: Recipe
+class _Sample(NamedTuple):
+    recipe: FeatureSpec
     inside: FloatArray
     recogniser: Forest
 
 
-def feature_slots(recipe: Recipe, name: str) -> list[int]:
+def feature_slots(recipe: FeatureSpec, name: str) -> list[int]:
     """Where the feature of this name is, or where all its scales are: "slope" stands for each "slope@…"."""
     slots = [slot for slot, known in enumerate(recipe.names) if name in (known, known.split("@")[0])]
     if not slots:
@@ -131,7 +131,7 @@ def feature_slots(recipe: Recipe, name: str) -> list[int]:
     return slots
 
 
-def _settings(recipe: Recipe, name: str, value: float) -> dict[int, float]:
+def _settings(recipe: FeatureSpec, name: str, value: float) -> dict[int, float]:
     """The features that a layer's value decides, by slot."""
     if name not in recipe.classes:
         return dict.fromkeys(feature_slots(recipe, name), value)
@@ -144,7 +144,7 @@ def _round(region: Region, grid: Grid) -> Grid:
     return grid.crop(grid.geometry.window(region.corners, reach))
 
 
-def _sort_cells(recipe: Recipe, grid: Grid, region: Region) -> tuple[FloatArray, FloatArray]:
+def _sort_cells(recipe: FeatureSpec, grid: Grid, region: Region) -> tuple[FloatArray, FloatArray]:
     """`[feature, n]` on the ground that a region stands for, and on ground unlike it."""
     features, mask = recipe.apply(grid), region.mask(grid.geometry)
     finest = {name.split("@")[0]: layer for name, layer in zip(recipe.names[::-1], features.values[::-1])}

@@ -38,7 +38,7 @@ class GridProblem:
 
     def __init__(self, example: Example, basis: Basis, margin: float, any_angle: bool) -> None:
         self._example, self._basis, self._any_angle = example, basis, any_angle
-        costmap = basis.model.price(example.features)
+        costmap = basis.model.costmap_of(example.features)
         self._fixed = example.safety * (costmap.cost / basis.model.linear(example.features))
         self._uniform, self._least_fixed = bool((self._fixed == 1).all()), float(self._fixed.min())
         self._blocked = np.flatnonzero(np.isinf(self._fixed))

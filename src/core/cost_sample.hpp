@@ -5,11 +5,11 @@
 
 namespace mmp {
 
-struct Survey {
+struct CostSample {
   double cheap_cost = 1;  ///< The lower quartile of costs, which sizes the queue's buckets.
   double speckle = 1;     ///< The median ratio of a block's mean cost to its lowest.
 };
 
-Survey survey(const CostGrid& grid);
+CostSample sample_costs(const CostGrid& grid);
 
 }  // namespace mmp

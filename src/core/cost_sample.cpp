@@ -1,4 +1,4 @@
-#include "survey.hpp"
+#include "cost_sample.hpp"
 
 #include <algorithm>
 #include <vector>
@@ -16,7 +16,7 @@ double quantile(std::vector<double>& values, double share) {
 
 }  // namespace
 
-Survey survey(const CostGrid& grid) {
+CostSample sample_costs(const CostGrid& grid) {
   constexpr int kSamples = 128;
   std::vector<double> costs, ratios;
   for (int i = 0; i < kSamples; ++i) {
