@@ -11,8 +11,8 @@ from typing import Any
 
 from ..arrays import FloatArray
 from ..codecs.grids import decode_grid
-from ..codecs.poses import decode_odometry, decode_path, decode_tf
-from ..codecs.topics import is_planner_output, nav2_commands_motion, nav2_is_driving
+from ..codecs.inputs import DEMONSTRATION, GRID, ODOMETRY, POSE, Input
+from ..codecs.topics import is_planner_output
 from ..demonstrations.demonstration import Verdict
 from ..demonstrations.intake import Intake
 from ..demonstrations.pairing import GivenRoutes, Outcome
@@ -21,7 +21,7 @@ from ..grids import Grid
 from .bag import Bag
 from .salvage import Record
 from .statistics import Statistics, Track, commonest_reasons
-from .topics import GRID_TYPES, BagOptions, Role, choose_topics
+from .topics import BagOptions, choose_topics
 
 MAP = "--map"  # stands for the topic of a map that comes from a file
 
@@ -45,7 +45,6 @@ class Replay(ExitStack):
         self.intake = Intake(not routes, options.base_frame, prefer_odometry=bool(options.odometry))
         self._given = GivenRoutes(routes, self.intake.fusion) if routes else None
         self._map = map
-        self._goals: dict[str, bool] = {}
         self._skipped: Counter[str] = Counter()
         self._first_faults: dict[str, str] = {}
         self._undecided: str | None = None
@@ -66,10 +65,11 @@ class Replay(ExitStack):
     @property
     def poses(self) -> Track | None:
         """The motion that the robot is followed by."""
-        mover, statistics = self.intake.transforms.mover, self.statistics
-        if mover and (self.intake.follows_tf or not statistics.odometry.messages or not self.intake.fusion):
-            return statistics.frames[mover.child]
-        return statistics.odometry if statistics.odometry.messages else None
+        transforms, statistics = self.intake.transforms, self.statistics
+        in_use = [topic for topic, link in transforms.pose_topics.items() if link is transforms.odometry]
+        if transforms.mover and (self.intake.follows_tf or not in_use or not self.intake.fusion):
+            return statistics.frames[transforms.mover.child]
+        return statistics.pose_topics[in_use[0]] if in_use else None
 
     @property
     def warnings(self) -> list[str]:
@@ -104,7 +104,7 @@ class Replay(ExitStack):
         return statistics.faults_of_grids(poses) + reasons or ["the poses jump about, and form no route"]
 
     def _no_grid(self) -> str:
-        grids = self._topics_of(*GRID_TYPES)
+        grids = self._topics_of(GRID)
         if read := [topic for topic in grids if topic in self.roles]:
             return f"no grid on {read[0]} can be read: {self._first_faults.get(read[0], 'all are lost')}"
         outputs = ", ".join(filter(is_planner_output, grids))
@@ -114,7 +114,9 @@ class Replay(ExitStack):
         )
 
     def _no_poses(self) -> str:
-        if len(odometry := self._topics_of("Odometry")) > 1 and Role.ODOMETRY not in self.roles.values():
+        if len(odometry := self._topics_of(ODOMETRY, POSE)) > 1 and not {ODOMETRY, POSE} & {
+            *self.roles.values()
+        }:
             return f"there are poses on {' and '.join(odometry)}: pick one with --odom"
         if self.statistics.frames:
             base = self.intake.transforms.base or "base_link or base_footprint"
@@ -123,10 +125,15 @@ class Replay(ExitStack):
                 "Name the robot's frame with --base-frame; "
                 f"TF moves {', '.join([*self.statistics.frames][:12])}"
             )
-        return "there are no poses: record /tf or odometry while driving, or paths on /demonstration"
+        return "there are no poses: record /tf, odometry or a pose topic, or paths on /demonstration"
 
-    def _topics_of(self, *kinds: str) -> list[str]:
-        return [name for name, topic in self.bag.topics.items() if topic.type.rpartition("/")[2] in kinds]
+    def _topics_of(self, *roles: Input) -> list[str]:
+        return [
+            name
+            for name, topic in self.bag.topics.items()
+            for role in roles
+            if role.matches(name, topic.type)
+        ]
 
     def _layers_of(self, topic: str) -> list[str]:
         for record in islice(self.bag.records([topic]), 5):
@@ -136,9 +143,9 @@ class Replay(ExitStack):
 
     def _play(self, progress: Callable[[float], None] | None) -> Iterator[Outcome]:
         if self._map is not None:
-            yield from self._take_grid(MAP, self._map, 0.0)
+            yield from self._feed(GRID, MAP, (self._map, 0.0))
         # A map that was published once holds for the whole drive, even if the recorder came by it late.
-        once = [t for t, role in self.roles.items() if role is Role.GRID and self.bag.topics[t].messages == 1]
+        once = [t for t, role in self.roles.items() if role is GRID and self.bag.topics[t].messages == 1]
         for record in self.bag.records(once):
             yield from self._take(record)
         topics = self.roles.keys() - once
@@ -154,39 +161,16 @@ class Replay(ExitStack):
 
     def _take(self, record: Record) -> list[Outcome]:
         try:
-            return self._feed(record.topic, self.bag.message(record))
+            role = self.roles[record.topic]
+            return self._feed(role, record.topic, role.decode(self.bag.message(record)))
         except MmpError as error:
             self._skipped[record.topic] += 1
             self._first_faults.setdefault(record.topic, str(error))
             return []
 
-    def _feed(self, topic: str, message: Any) -> list[Outcome]:
-        intake, statistics = self.intake, self.statistics
-        match self.roles[topic]:
-            case Role.GRID:
-                return self._take_grid(topic, *decode_grid(message))
-            case Role.TF:
-                transforms = decode_tf(message)
-                outcomes = intake.add_transforms(transforms)
-                for transform in transforms:
-                    statistics.frames[transform.child].add(transform)
-                return outcomes
-            case Role.STATIC_TF:
-                return intake.add_transforms(decode_tf(message), static=True)
-            case Role.ODOMETRY:
-                statistics.odometry.add(transform := decode_odometry(message))
-                return intake.add_odometry(transform)
-            case Role.DEMONSTRATION:
-                statistics.paths += 1
-                return [] if self._given else intake.add_path(decode_path(message))
-            case Role.PLAN:
-                return intake.add_plan(decode_path(message)) if len(message.poses) else []
-            case Role.COMMAND:
-                return intake.add_command() if nav2_commands_motion(message) else []
-            case Role.GOAL:
-                self._goals[topic] = nav2_is_driving(message)
-                return intake.set_autonomous(any(self._goals.values()))
-
-    def _take_grid(self, topic: str, grid: Grid, stamp: float) -> list[Outcome]:
-        self.statistics.grids[topic].add(grid, stamp)
-        return self.intake.add_grid(topic, grid, stamp) + (self._given.passed() if self._given else [])
+    def _feed(self, role: Input, topic: str, decoded: Any) -> list[Outcome]:
+        self.statistics.note(role, topic, decoded)
+        if not self._given:
+            return role.feed(self.intake, topic, decoded)
+        outcomes = [] if role is DEMONSTRATION else role.feed(self.intake, topic, decoded)
+        return outcomes + (self._given.passed() if role is GRID else [])

@@ -150,7 +150,7 @@ class _Trial:
 
 def _use(topic: str, replay: Replay) -> str | None:
     if topic in replay.roles:
-        return replay.roles[topic].value
+        return replay.roles[topic].use
     return "a planner's output: never learned from" if is_planner_output(topic) else None
 
 
@@ -158,10 +158,13 @@ def _poses(replay: Replay) -> dict[str, Any] | None:
     track = replay.poses
     if track is None or track.newest is None:
         return None
+    sources = [
+        topic or "odometry" for topic, other in replay.statistics.pose_topics.items() if other is track
+    ]
     return {
-        "source": "odometry" if track is replay.statistics.odometry else "TF",
+        "source": sources[0] if sources else "TF",
         "frame": track.newest.parent,
-        "child": track.newest.child,
+        "child": track.newest.child or replay.intake.transforms.base,
         "messages": track.messages,
         "stamps": [track.first, track.last],
         "metres": track.metres,

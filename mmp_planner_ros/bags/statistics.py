@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ..codecs.inputs import DEMONSTRATION, GRID, ODOMETRY, POSE, TF, Input
 from ..demonstrations.cutting import MIN_SPAN
 from ..demonstrations.demonstration import Verdict
 from ..grids import Grid
@@ -92,10 +93,21 @@ class Grids(Span):
 class Statistics:
     grids: dict[str, Grids] = field(default_factory=lambda: defaultdict(Grids))  # by topic
     frames: dict[str, Track] = field(default_factory=lambda: defaultdict(Track))  # moving ones of TF
-    odometry: Track = field(default_factory=Track)
+    pose_topics: dict[str, Track] = field(default_factory=lambda: defaultdict(Track))  # odometry under ""
     paths: int = 0
     demonstrations: int = 0
     rejections: list[Verdict] = field(default_factory=list)
+
+    def note(self, role: Input, topic: str, decoded: Any) -> None:
+        if role is GRID:
+            self.grids[topic].add(*decoded)
+        elif role is TF:
+            for transform in decoded:
+                self.frames[transform.child].add(transform)
+        elif role in (ODOMETRY, POSE):
+            self.pose_topics[topic if role is POSE else ""].add(decoded)
+        elif role is DEMONSTRATION:
+            self.paths += 1
 
     def faults_of_grids(self, poses: Track | None) -> list[str]:
         """What is wrong with the grids there are, whether or not it stops all learning."""

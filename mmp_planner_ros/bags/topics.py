@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from enum import Enum
 
+from ..codecs.inputs import GRID, INPUTS, ODOMETRY, POSE, TF, Input
 from ..codecs.topics import is_planner_output
 from ..errors import MmpError
-
-GRID_TYPES = ("FeatureGrid", "GridMap", "OccupancyGrid")
 
 
 @dataclass(frozen=True)
@@ -23,81 +20,58 @@ class BagOptions:
     namespace: str | None = None  # one robot's, of several
 
 
-class Role(str, Enum):
-    GRID = "grid"
-    TF = "transforms"
-    STATIC_TF = "static transforms"
-    ODOMETRY = "odometry"
-    DEMONSTRATION = "demonstrations"
-    GOAL = "shows when Nav2 has a goal"
-    COMMAND = "shows when Nav2 steers"
-    PLAN = "shows when Nav2's plan is followed"
-
-
-# The role of a topic that has one of these types, and whose name matches.
-_ROLES = (
-    (Role.STATIC_TF, ("TFMessage", "tfMessage"), r"(^|/)tf_static$"),
-    (Role.TF, ("TFMessage", "tfMessage"), r"(^|/)tf$"),
-    (Role.ODOMETRY, ("Odometry",), r""),
-    (Role.GRID, GRID_TYPES, r""),
-    (Role.DEMONSTRATION, ("Path",), r"(^|/)demonstrations?$"),
-    (Role.PLAN, ("Path",), r"(^|/)(plan|received_global_plan|global_plan)$"),
-    (Role.COMMAND, ("Twist", "TwistStamped"), r"(^|/)cmd_vel_nav$"),
-    (Role.GOAL, ("GoalStatusArray",), r"(^|/)((navigate|follow)_\w+/_action|move_base)/status$"),
-)
-
-
 def choose_topics(
     types: Mapping[str, str], options: BagOptions, layers_of: Callable[[str], Collection[str]], has_map: bool
-) -> dict[str, Role]:
+) -> dict[str, Input]:
     """The role of each topic to read, given their types. With `has_map`, the bag's own map is not."""
-    roles = {topic: role for topic, name in types.items() if (role := _role(topic, name))}
-    grids = [_named(topic, roles, Role.GRID) for topic in options.grids]
-    odometry = [_named(options.odometry, roles, Role.ODOMETRY)] if options.odometry else []
+    roles = {topic: role for topic, name in types.items() for role in INPUTS if role.matches(topic, name)}
+    grids = [_named(topic, _having(roles, GRID), "grid") for topic in options.grids]
+    with_poses = [topic for topic, name in types.items() if name in (*ODOMETRY.types, *POSE.types)]
+    odometry = [_named(options.odometry, with_poses, "odometry or pose")] if options.odometry else []
     roles = _one_robot(roles, options.namespace)
     if refused := next(filter(is_planner_output, grids), None):
         raise MmpError(f"{refused} is a planner's output, and learning from it would feed back on itself")
     if not grids:
-        found = [topic for topic in _having(roles, Role.GRID) if not is_planner_output(topic)]
+        found = [topic for topic in _having(roles, GRID) if not is_planner_output(topic)]
         grids = _combinable(
             [t for t in found if not (has_map and types[t].endswith("/OccupancyGrid"))], layers_of
         )
+    poses = []
     if not odometry:
-        odometry = _having(roles, Role.ODOMETRY)
-        usual = [topic for topic in odometry if _last_word(topic) == "odom"]
-        odometry = (
-            odometry if len(odometry) == 1 else usual if len(usual) == 1 and _having(roles, Role.TF) else []
-        )
-    others = {topic: role for topic, role in roles.items() if role not in (Role.GRID, Role.ODOMETRY)}
-    return others | dict.fromkeys(grids, Role.GRID) | dict.fromkeys(odometry, Role.ODOMETRY)
+        odometry = _only(_having(roles, ODOMETRY), ["odom"] if _having(roles, TF) else [])
+        poses = _only(_having(roles, POSE), POSE.topics)
+    others = {topic: role for topic, role in roles.items() if role not in (GRID, ODOMETRY, POSE)}
+    return (
+        others | dict.fromkeys(grids, GRID) | dict.fromkeys(odometry, ODOMETRY) | dict.fromkeys(poses, POSE)
+    )
 
 
-def _role(topic: str, type_name: str) -> Role | None:
-    kind = _last_word(type_name)
-    return next((role for role, kinds, name in _ROLES if kind in kinds and re.search(name, topic)), None)
+def _only(topics: list[str], usual: Collection[str]) -> list[str]:
+    """The only topic, or the only one with a usual name; otherwise none."""
+    choices = [topics, *([topic for topic in topics if _last_word(topic) == name] for name in usual)]
+    return next((choice for choice in choices if len(choice) == 1), [])
 
 
 def _last_word(name: str) -> str:
     return name.rpartition("/")[2]
 
 
-def _having(roles: Mapping[str, Role], role: Role) -> list[str]:
+def _having(roles: Mapping[str, Input], role: Input) -> list[str]:
     return [topic for topic in roles if roles[topic] is role]
 
 
-def _named(wanted: str, roles: Mapping[str, Role], role: Role) -> str:
+def _named(wanted: str, candidates: list[str], kind: str) -> str:
     """The topic that an option names, with or without its leading slash."""
-    candidates = _having(roles, role)
     for topic in candidates:
         if topic.strip("/") == wanted.strip("/"):
             return topic
-    raise MmpError(f"there is no {role.value} topic {wanted}. The bag has: {', '.join(candidates) or 'none'}")
+    raise MmpError(f"there is no {kind} topic {wanted}. The bag has: {', '.join(candidates) or 'none'}")
 
 
-def _one_robot(roles: dict[str, Role], namespace: str | None) -> dict[str, Role]:
+def _one_robot(roles: dict[str, Input], namespace: str | None) -> dict[str, Input]:
     """The topics of one namespace, and those at the root that it has no own version of, such as /map."""
     if not namespace or not namespace.strip("/"):
-        if len(trees := _having(roles, Role.TF)) > 1:
+        if len(trees := _having(roles, TF)) > 1:
             raise MmpError(f"there are several robots ({', '.join(trees)}): pick one with --namespace")
         return roles
     prefix = namespace.strip("/") + "/"
@@ -115,15 +89,15 @@ def _one_robot(roles: dict[str, Role], namespace: str | None) -> dict[str, Role]
 
 
 def _combinable(topics: list[str], layers_of: Callable[[str], Collection[str]]) -> list[str]:
-    """Grids with different layers add to each other. Those with the same are rivals, of which `map` wins."""
+    """Grids with different layers add to each other. Of those with the same, `map` wins."""
     chosen: dict[str, set[str]] = {}
     maps = [topic for topic in topics if _last_word(topic) == "map"]
     for topic in [*maps, *(topic for topic in topics if topic not in maps)]:
         layers = set(layers_of(topic))
-        rival = next((other for other in chosen if chosen[other] & layers), None)
-        if rival is None:
+        twin = next((other for other in chosen if chosen[other] & layers), None)
+        if twin is None:
             chosen[topic] = layers
-        elif rival not in maps or topic in maps:
-            layer = min(chosen[rival] & layers)
-            raise MmpError(f'{rival} and {topic} both have the layer "{layer}": pick with --grid')
+        elif twin not in maps or topic in maps:
+            layer = min(chosen[twin] & layers)
+            raise MmpError(f'{twin} and {topic} both have the layer "{layer}": pick with --grid')
     return list(chosen)

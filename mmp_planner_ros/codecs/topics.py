@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from ..demonstrations.autonomy import Twist
+
 # Nav2's, move_base's and our own grids, in any namespace.
 _PLANNER_OUTPUT = re.compile(
     r"(^|/)(mmp|move_base\w*|\w*costmap|(planner|controller|smoother|behavior)_server)/"
@@ -18,13 +20,13 @@ def is_planner_output(topic: str) -> bool:
     return bool(_PLANNER_OUTPUT.search(topic))
 
 
-def nav2_is_driving(statuses: Any) -> bool:
+def has_goal(statuses: Any) -> bool:
     """Whether a GoalStatusArray holds a goal that is under way."""
     under_way = _UNDER_WAY_IN_ROS1 if hasattr(statuses, "header") else _UNDER_WAY
     return any(goal.status in under_way for goal in statuses.status_list)
 
 
-def nav2_commands_motion(command: Any) -> bool:
-    """Whether a Twist or a TwistStamped of Nav2's controller asks for any motion."""
-    twist = getattr(command, "twist", command)
-    return any((twist.linear.x, twist.linear.y, twist.angular.z))
+def decode_twist(message: Any) -> Twist:
+    """From a Twist or a TwistStamped."""
+    twist = getattr(message, "twist", message)
+    return twist.linear.x, twist.linear.y, twist.angular.z

@@ -44,15 +44,23 @@ class Messages:
         turn = self.make("geometry_msgs/Quaternion", 0.0, 0.0, math.sin(pose.yaw / 2), math.cos(pose.yaw / 2))
         return self.make("geometry_msgs/Pose", self.make("geometry_msgs/Point", pose.x, pose.y, 0.0), turn)
 
-    def twist(self, speed: float = 0.0) -> Any:
+    def twist(self, speed: float = 0.0, turn: float = 0.0) -> Any:
         return self.make(
-            "geometry_msgs/Twist", *(self.make("geometry_msgs/Vector3", x, 0, 0) for x in (speed, 0))
+            "geometry_msgs/Twist",
+            *(self.make("geometry_msgs/Vector3", *xyz) for xyz in [(speed, 0, 0), (0, 0, turn)]),
         )
 
     def odometry(self, stamp: float, pose: Pose, frame: str = "odom", child: str = "base_link") -> Any:
         place = self.make("geometry_msgs/PoseWithCovariance", self.pose(pose), np.zeros(36))
         twist = self.make("geometry_msgs/TwistWithCovariance", self.twist(), np.zeros(36))
         return self.make("nav_msgs/Odometry", self.header(frame, stamp), child, place, twist)
+
+    def stamped_pose(self, stamp: float, pose: Pose, frame: str = "map", covariance: bool = True) -> Any:
+        header = self.header(frame, stamp)
+        if not covariance:
+            return self.make("geometry_msgs/PoseStamped", header, self.pose(pose))
+        uncertain = self.make("geometry_msgs/PoseWithCovariance", self.pose(pose), np.zeros(36))
+        return self.make("geometry_msgs/PoseWithCovarianceStamped", header, uncertain)
 
     def tf(self, stamp: float, *links: tuple[str, str, Pose]) -> Any:
         """Each link is a parent, a child, and the child's place."""

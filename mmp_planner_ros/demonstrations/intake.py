@@ -15,6 +15,7 @@ from ..grids import Grid
 from ..grids.fusion import NO_GRID, MapFusion
 from ..grids.transforms import LONGEST_GAP, REWIND, Link, Transform, Transforms
 from ..limits import MAX_WAITING_BYTES
+from .autonomy import Twist
 from .drive import Drive
 from .pairing import Outcome
 from .paths import PathQueue, StampedPath
@@ -44,6 +45,7 @@ class Intake:
         self._stragglers: dict[str, tuple[float, float]] = {}  # stream → stamps that are of the clock before
         self._outcomes: list[Outcome] = []
         self._grid_faults: dict[str, str] = {}  # by topic
+        self._grid_frame = ""  # of the newest grid
         self._ticks = self._last_pose_tick = 0
 
     def add_grid(self, topic: str, grid: Grid, stamp: float) -> list[Outcome]:
@@ -52,6 +54,7 @@ class Intake:
                 self._rewind(topic)
             self._grid_stamps[topic].append(stamp)
             self._grids[topic].append((stamp, grid))
+            self._grid_frame = grid.frame
             # Poses that lag far behind, or keep another clock, are not waited for.
             too_much = len(self._grids[topic]) * _bytes_of(grid) > MAX_WAITING_BYTES
             if stamp > self._now + PATIENCE:
@@ -67,9 +70,15 @@ class Intake:
                 self.transforms.add(transform, static)
         return self._advance()
 
-    def add_odometry(self, transform: Transform) -> list[Outcome]:
-        if self._admits("", transform.stamp, self.transforms.odometry):
-            self.transforms.add_odometry(transform)
+    def add_odometry(self, transform: Transform, topic: str = "") -> list[Outcome]:
+        """Odometry; or with `topic`, a localiser's pose, for where nothing else locates the robot."""
+        link = self.transforms.pose_topics.get(topic)
+        unused = link is not None and link is not self.transforms.odometry
+        if unused or self._admits("", transform.stamp, link):
+            self.transforms.add_odometry(transform, topic)
+            self.transforms.choose_odometry(
+                self.fusion.frame if self.fusion else self._grid_frame or transform.parent
+            )
         return self._advance()
 
     def add_path(self, path: StampedPath, name: str | None = None) -> list[Outcome]:
@@ -83,14 +92,24 @@ class Intake:
             self._drive.autonomy.note_plan(self._dated(plan.stamp), plan)
         return self._advance()
 
-    def add_command(self) -> list[Outcome]:
-        """Nav2's controller has just told the robot to move."""
-        self._drive.autonomy.note_command(self._now)
+    def add_command(self, twist: Twist) -> list[Outcome]:
+        """A velocity command of Nav2's."""
+        self._drive.autonomy.note_command(self._now, twist)
         return self._advance()
 
-    def set_autonomous(self, on: bool) -> list[Outcome]:
-        """Whether Nav2 has a goal under way."""
-        self._drive.autonomy.note_goal(self._now, on)
+    def add_teleop(self, twist: Twist) -> list[Outcome]:
+        """A person's velocity command, which Nav2's AssistedTeleop passes on as its own."""
+        self._drive.autonomy.note_teleop(self._now, twist)
+        return self._advance()
+
+    def set_autonomous(self, on: bool, action: str = "") -> list[Outcome]:
+        """Whether one of Nav2's actions has a goal under way."""
+        self._drive.autonomy.note_goal(self._now, action, on)
+        return self._advance()
+
+    def set_assisted(self, on: bool) -> list[Outcome]:
+        """Whether Nav2's AssistedTeleop is running."""
+        self._drive.autonomy.note_assisted(self._now, on)
         return self._advance()
 
     def set_teaching(self, on: bool) -> list[Outcome]:
@@ -116,6 +135,11 @@ class Intake:
         return self._advance()
 
     @property
+    def has_goal(self) -> bool:
+        """Whether Nav2 has a goal under way."""
+        return bool(self._drive.autonomy.actions)
+
+    @property
     def follows_tf(self) -> bool:
         """Whether poses come from TF, and not from odometry."""
         return self._drive.follows_tf
@@ -129,7 +153,7 @@ class Intake:
             self.fusion.poses()
             if self.teaching and not self._pose_links():
                 frame = self.transforms.base or "base_link or base_footprint"
-                return f"no pose has come: neither odometry nor a moving transform to {frame}"
+                return f"no pose has come: no odometry, pose topic or moving transform to {frame}"
             if self.teaching:
                 self._drive.position(math.inf, by_odometry=not self.follows_tf)
         except MmpError as error:

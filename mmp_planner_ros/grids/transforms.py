@@ -91,7 +91,8 @@ class Transforms:
 
     def __init__(self, base_frame: str | None = None) -> None:
         self.links: dict[str, Link] = {}  # by child
-        self.odometry: Link | None = None
+        self.pose_topics: dict[str, Link] = {}  # odometry under "", and a localiser's poses by topic
+        self.odometry: Link | None = None  # the one of those that is in use
         self._chosen_base = (base_frame or "").lstrip("/")
         self.base = self._chosen_base  # the robot's own frame; empty while it is unknown
         self.mover: Link | None = None  # the link of TF that carries the robot: odom → base, as a rule
@@ -119,17 +120,32 @@ class Transforms:
             self._find_robot()
         link.add(stamp, place)
 
-    def add_odometry(self, transform: Transform) -> None:
+    def add_odometry(self, transform: Transform, topic: str = "") -> None:
+        """Odometry, or the poses of `topic`. A transform with no child is of the robot's own frame."""
         parent, child, stamp, place = transform
-        if self.odometry is None or (self.odometry.parent, self.odometry.child) != (parent, child):
-            self.odometry = Link(parent, child, static=False)
+        child = child or self.base or BASE_FRAMES[0]
+        link = self.pose_topics.get(topic)
+        if link is None or (link.parent, link.child) != (parent, child):
+            link = self.pose_topics[topic] = Link(parent, child, static=False)
+            self.choose_odometry(parent)
+        link.add(stamp, place)
+
+    def choose_odometry(self, frame: str) -> None:
+        """Use odometry, unless only a pose topic joins the robot to `frame`."""
+        world, chosen = self.root(frame), self.pose_topics.get("")
+        if not (chosen or self.mover) and self.pose_topics:
+            chosen = self.pose_topics[min(self.pose_topics)]
+        joined = [topic for topic, link in self.pose_topics.items() if self.root(link.parent) == world]
+        if joined and not (self.mover and self.root(self.mover.child) == world):
+            chosen = self.pose_topics[min(joined)]
+        if chosen is not self.odometry:
+            self.odometry = chosen
             self._find_robot()
-        self.odometry.add(stamp, place)
 
     def forget_motion(self) -> None:
         """Keep only static transforms, which are published once."""
         self.links = {child: link for child, link in self.links.items() if link.static}
-        self.odometry = None
+        self.pose_topics, self.odometry = {}, None
         self._find_robot()
 
     def chain(self, frame: str) -> list[Link]:

@@ -17,35 +17,23 @@ from rosgraph_msgs.msg import Clock
 
 from ..bags.bag import Bag, typestore
 from ..bags.replay import Replay
-from ..bags.topics import BagOptions, Role
+from ..bags.topics import BagOptions
+from ..codecs.inputs import GRID, Input
 from ..errors import MmpError, concerning
-from .managed import POSES_QUEUED
 from .signals import catch_signals
 from .subscriptions import Offer, message_class
 
 WAIT = 20.0  # seconds that the nodes may take to subscribe
 CLOCK_PERIOD = 0.02  # seconds of real time
-GRIDS_KEPT = 50
-
-# Grids keep their recorded names.
-_TOPICS = {
-    Role.TF: "tf",
-    Role.STATIC_TF: "tf_static",
-    Role.ODOMETRY: "odom",
-    Role.DEMONSTRATION: "demonstration",
-    Role.PLAN: "plan",
-    Role.COMMAND: "mmp/recorded_cmd_vel_nav",  # Nav2's velocity smoother would obey the recorded name
-    Role.GOAL: "navigate_to_pose/_action/status",
-}
 
 
 class Player(Node):
-    def __init__(self, bag: Bag, roles: dict[str, Role], signals: list[int]) -> None:
+    def __init__(self, bag: Bag, roles: dict[str, Input], signals: list[int]) -> None:
         super().__init__("player")
         self._bag, self._signals = bag, signals
         self._time = self.create_publisher(Clock, "/clock", 1)
-        self._outlets = {topic: self._outlet(topic, role) for topic, role in roles.items()}
-        self._grids = [self._outlets[topic] for topic, role in roles.items() if role is Role.GRID]
+        self._publishers_by_topic = {topic: self._publisher(topic, role) for topic, role in roles.items()}
+        self._grids = [self._publishers_by_topic[topic] for topic, role in roles.items() if role is GRID]
 
     def wait_for_nodes(self) -> None:
         deadline = time.monotonic() + WAIT
@@ -59,7 +47,7 @@ class Player(Node):
 
     def play(self, rate: float) -> None:
         began, ticked = time.monotonic(), 0.0
-        for record in self._bag.records(self._outlets):
+        for record in self._bag.records(self._publishers_by_topic):
             due = began + (record.time - self._bag.start) * 1e-9 / rate
             while not self._signals:
                 now = time.monotonic()
@@ -77,20 +65,20 @@ class Player(Node):
             except MmpError as error:
                 self.get_logger().warning(f"skipped on {record.topic}: {error}", throttle_duration_sec=5)
                 continue
-            self._outlets[record.topic].publish(bytes(data))
-        for outlet in self._outlets.values():
-            outlet.wait_for_all_acked(Duration(seconds=5))
+            self._publishers_by_topic[record.topic].publish(bytes(data))
+        for publisher in self._publishers_by_topic.values():
+            publisher.wait_for_all_acked(Duration(seconds=5))
         self.get_logger().info("the bag has ended")
 
-    def _outlet(self, topic: str, role: Role) -> Publisher:
-        offer = Offer(self._bag.topics[topic].type, True, role in (Role.GRID, Role.STATIC_TF, Role.GOAL))
-        name = _TOPICS.get(role) or topic.removeprefix(self.get_namespace().rstrip("/") + "/").lstrip("/")
+    def _publisher(self, topic: str, role: Input) -> Publisher:
+        offer = Offer(self._bag.topics[topic].type, True, role.latched)
+        name = role.played_as(topic) or topic.removeprefix(self.get_namespace().rstrip("/") + "/").lstrip("/")
         with concerning(topic):
             kind = message_class(offer.type)
-        return self.create_publisher(kind, name, offer.qos(GRIDS_KEPT if role is Role.GRID else POSES_QUEUED))
+        return self.create_publisher(kind, name, offer.qos(role.depth))
 
     def _unheard(self) -> list[str]:
-        return [outlet.topic_name for outlet in self._grids if not outlet.get_subscription_count()]
+        return [publisher.topic_name for publisher in self._grids if not publisher.get_subscription_count()]
 
 
 def main() -> int:

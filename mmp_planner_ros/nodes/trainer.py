@@ -20,9 +20,7 @@ from std_srvs.srv import SetBool, Trigger
 from mmp_planner_ros.msg import Report
 from mmp_planner_ros.srv import Forget, ModelFile
 
-from ..codecs.grids import decode_grid
-from ..codecs.poses import decode_odometry, decode_path, decode_tf
-from ..codecs.topics import nav2_commands_motion, nav2_is_driving
+from ..codecs.inputs import ASSISTED, DEMONSTRATION, GOAL, GRID, INPUTS, Input
 from ..costs.model import Model
 from ..demonstrations.demonstration import Verdict
 from ..demonstrations.intake import NO_GRID, Intake
@@ -38,13 +36,10 @@ from ..store.history import History
 from ..store.store import Store
 from .health import ERROR, WARN, Problem
 from .learner import Learner
-from .managed import POSES_QUEUED, ManagedNode, run
+from .managed import ManagedNode, run
 from .messages import encode_path
 from .settings import TRAINER
 from .subscriptions import Subscription
-
-GRIDS_QUEUED = 50
-NAV2_ACTIONS = ("navigate_to_pose", "navigate_through_poses", "follow_waypoints", "follow_path")
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +49,6 @@ class Trainer(ManagedNode):
         super().__init__("trainer", TRAINER)
         self._paused = self._pressed = False
         self._paths = 0
-        self._goals: dict[Subscription, bool] = {}  # whether each of Nav2's actions has one under way
         self._outcomes: Counter[str] = Counter()
         self._answered = self.create_guard_condition(lambda: None)
 
@@ -74,22 +68,9 @@ class Trainer(ManagedNode):
         self._intake = intake = Intake(teaching, self.setting("base_frame") or None)
         self.active.callback(lambda: self._submit(intake.flush()))
         self.active.callback(self.inputs.drain)
-        self.take_grids(
-            lambda topic, m: self._submit(intake.add_grid(topic, *decode_grid(m))), GRIDS_QUEUED, False
-        )
-        self.take_transforms(lambda static, m: self._submit(intake.add_transforms(decode_tf(m), static)))
-        twists = ["geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"]
-        self._goals = {}
-        for subscription in (
-            Subscription("demonstration", ["nav_msgs/msg/Path"], self._on_path, MAX_QUEUED, prompt=True),
-            Subscription("odom", ["nav_msgs/msg/Odometry"], self._on_odometry, POSES_QUEUED),
-            Subscription("joy", ["sensor_msgs/msg/Joy"], self._on_joy, 200),
-            Subscription("plan", ["nav_msgs/msg/Path"], self._on_plan, 20),
-            Subscription("cmd_vel_nav", twists, self._on_command, 500),
-            Subscription("mmp/recorded_cmd_vel_nav", twists, self._on_command, 500),
-            *map(self._goal_subscription, NAV2_ACTIONS),
-        ):
-            self.inputs.add(subscription)
+        self.take_grids(partial(self._on_message, GRID), GRID.depth, prompt=False)
+        self._subscribed = {self._subscribe(row, topic): row for row in INPUTS for topic in row.topics}
+        self.inputs.add(Subscription("joy", ["sensor_msgs/msg/Joy"], self._on_joy, 200))
         self._learner.announce()
 
     def _open_history(self) -> History:
@@ -115,39 +96,26 @@ class Trainer(ManagedNode):
         for outcome in outcomes:
             self._learner.submit(outcome)
 
+    def _subscribe(self, row: Input, topic: str) -> Subscription:
+        whole_route = row is DEMONSTRATION
+        handle = self._on_path if whole_route else partial(self._on_message, row, topic)
+        subscription = Subscription(topic, row.types, handle, row.depth, row.latched, prompt=whole_route)
+        self.inputs.add(subscription)
+        return subscription
+
+    def _on_message(self, row: Input, topic: str, message: Any) -> None:
+        self._submit(row.take(self._intake, topic, message))
+
     def _on_path(self, message: PathMessage) -> None:
+        """Unlike other messages, a path gets a verdict even if it cannot be read."""
         self._paths += 1
         name = f"path {self._paths}"
         try:
             if self._paused:
                 raise MmpError("the trainer is paused")
-            self._submit(self._intake.add_path(decode_path(message), name))
+            self._submit(self._intake.add_path(DEMONSTRATION.decode(message), name))
         except MmpError as error:
             self._submit([Verdict(name, "rejected", str(error))])
-
-    def _on_odometry(self, message: Any) -> None:
-        self._submit(self._intake.add_odometry(decode_odometry(message)))
-
-    def _on_plan(self, message: PathMessage) -> None:
-        if message.poses and self._intake.teaching:
-            self._submit(self._intake.add_plan(decode_path(message)))
-
-    def _on_command(self, message: Any) -> None:
-        if nav2_commands_motion(message):
-            self._submit(self._intake.add_command())
-
-    def _goal_subscription(self, action: str) -> Subscription:
-        def on_status(message: Any) -> None:
-            self._note_goal(subscription, nav2_is_driving(message))
-
-        subscription = Subscription(
-            f"{action}/_action/status", ["action_msgs/msg/GoalStatusArray"], on_status, 20, latched=True
-        )
-        return subscription
-
-    def _note_goal(self, subscription: Subscription, under_way: bool) -> None:
-        self._goals[subscription] = under_way
-        self._submit(self._intake.set_autonomous(any(self._goals.values())))
 
     def _on_joy(self, message: Any) -> None:
         button = self.setting("teach_button")
@@ -159,12 +127,9 @@ class Trainer(ManagedNode):
 
     def on_tick(self) -> None:
         self._submit(self._intake.tick())
-        for subscription in [
-            subscription
-            for subscription, under_way in self._goals.items()
-            if under_way and not subscription.offers
-        ]:
-            self._note_goal(subscription, False)  # its server died
+        for subscription, row in self._subscribed.items():
+            if row in (GOAL, ASSISTED) and not subscription.offers:  # a server that died has no goal
+                self._submit(row.feed(self._intake, subscription.topic, False))
 
     # Services
 
@@ -256,7 +221,7 @@ class Trainer(ManagedNode):
             yield WARN, problem
         if self._paused:
             yield WARN, "paused"
-        if self._intake.teaching and any(self._goals.values()):
+        if self._intake.teaching and self._intake.has_goal:
             yield WARN, "Nav2 has a goal, so this driving is not learned from"
         if self._learner.refit_status.startswith("failed"):
             yield WARN, f"the refit {self._learner.refit_status}"

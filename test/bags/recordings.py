@@ -28,6 +28,15 @@ def odometry(topic="/odom", frame="map", y=0.0, start=100.0):
     return [Event(t, topic, make.odometry(t, Pose(t - start, y), frame)) for t in stamps.tolist()]
 
 
+def poses(topic="/amcl_pose", y=0.0, **options):
+    """As a localiser gives them: one every 0.3 m."""
+    return [Event(t, topic, make.stamped_pose(t, Pose(t - 100, y), **options)) for t, _, _ in odometry()[::3]]
+
+
+def transforms(child="base_link", y=0.0, parent="map"):
+    return [Event(t, "/tf", make.tf(t, (parent, child, Pose(t - 100, y)))) for t, _, _ in odometry()]
+
+
 def floor(topic="/map", grid=FLOOR, time=100.0):
     return [Event(time, topic, make.occupancy_grid(time, grid))]
 
@@ -42,6 +51,10 @@ def read(path, **options):
     return list(read_demonstrations(path, on_warning=warnings.append, **options)), " ".join(warnings)
 
 
+def points(demonstrations):
+    return np.vstack([demonstration.points for demonstration in demonstrations])
+
+
 def metres(demonstrations):
     return round(sum(length(demonstration.points) for demonstration in demonstrations))
 
@@ -53,8 +66,8 @@ def assert_same(found, expected):
         np.testing.assert_equal(one.grid.layers, other.grid.layers)
 
 
-def status(time, code):
+def status(time, code, action="navigate_to_pose"):
     goal_id = make.make("unique_identifier_msgs/UUID", np.zeros(16, np.uint8))
     goal = make.make("action_msgs/GoalInfo", goal_id, make.header("", time).stamp)
     statuses = make.make("action_msgs/GoalStatusArray", [make.make("action_msgs/GoalStatus", goal, code)])
-    return Event(time, "/navigate_to_pose/_action/status", statuses)
+    return Event(time, f"/{action}/_action/status", statuses)

@@ -15,6 +15,7 @@ from recordings import (
     renamed,
     rolling,
     status,
+    transforms,
 )
 
 from mmp_planner_ros.bags.report import inspect_bag
@@ -155,10 +156,6 @@ def test_rival_topics_are_named_with_the_option_that_picks_one(bag):
     with pytest.raises(MmpError, match=r"/fused and /wheels.*--odom"):
         read(poses)
     assert read(poses, options=BagOptions(odometry="/fused"))[0][0].points[0, 1] == 1
-
-
-def transforms(child="base_link", y=0.0):
-    return [Event(t, "/tf", make.tf(t, ("map", child, Pose(t - 100, y)))) for t, _, _ in odometry()]
 
 
 def test_tf_is_preferred_unless_odometry_is_asked_for(bag):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from mmp_planner_ros.bags.bag import typestore
 from mmp_planner_ros.codecs.grids import decode_grid
 from mmp_planner_ros.codecs.poses import decode_odometry, decode_path, decode_tf
-from mmp_planner_ros.codecs.topics import is_planner_output, nav2_is_driving
+from mmp_planner_ros.codecs.topics import has_goal, is_planner_output
 from mmp_planner_ros.demo.recording import Messages
 from mmp_planner_ros.errors import MmpError
 from mmp_planner_ros.grids import Geometry, Grid, Pose
@@ -201,7 +201,5 @@ def test_goal_statuses_are_numbered_differently_in_ros1():
     for status, in_ros2, in_ros1 in [(1, True, True), (2, True, False), (3, True, False), (4, False, False)]:
         new = make.make("action_msgs/GoalStatusArray", [make.make("action_msgs/GoalStatus", None, status)])
         old = [ros1.make("actionlib_msgs/GoalStatus", None, status, "")]
-        assert nav2_is_driving(new) == in_ros2
-        assert (
-            nav2_is_driving(ros1.make("actionlib_msgs/GoalStatusArray", ros1.header("", 0), old)) == in_ros1
-        )
+        assert has_goal(new) == in_ros2
+        assert has_goal(ros1.make("actionlib_msgs/GoalStatusArray", ros1.header("", 0), old)) == in_ros1

@@ -149,7 +149,7 @@ def plan(start, end, stamp, y=0.0):
     "signs",
     [
         [(10, partial(Intake.set_autonomous, on=True)), (30, partial(Intake.set_autonomous, on=False))],
-        [(stamp, Intake.add_command) for stamp in np.arange(10, 28.1, 0.5)],
+        [(stamp, partial(Intake.add_command, twist=(1, 0, 0))) for stamp in np.arange(10, 28.1, 0.5)],
         [(stamp, plan(stamp, stamp + 1, stamp, y=9)) for stamp in range(10, 29)],
         [(10, plan(10, 30.2, 10))],
     ],

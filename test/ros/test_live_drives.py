@@ -33,6 +33,32 @@ def test_a_bag_played_twice_over_gives_the_model_that_reading_it_gives(session, 
     assert values(session.status("trainer"))["kept"] == str(offline.steps)
 
 
+def test_a_played_bag_of_pose_messages_and_two_actions_teaches_what_reading_it_does(session, tmp_path):
+    def status(time, action, code):
+        goal_id = MAKE.make("unique_identifier_msgs/UUID", np.zeros(16, np.uint8))
+        goal = MAKE.make("action_msgs/GoalInfo", goal_id, MAKE.header("", time).stamp)
+        statuses = MAKE.make("action_msgs/GoalStatusArray", [MAKE.make("action_msgs/GoalStatus", goal, code)])
+        return Event(time, f"/{action}/_action/status", statuses)
+
+    # The first goal outlasts the second, which must not end it.
+    events = [Event(100, "/map", MAKE.occupancy_grid(100, FLOOR)), status(100, "navigate_to_pose", 2)]
+    events += [
+        status(101, "follow_path", 2),
+        status(102, "follow_path", 4),
+        status(112, "navigate_to_pose", 4),
+    ]
+    for time in np.arange(100, 124, 0.2).tolist():
+        x = np.interp(time, [100, 110, 114, 124], [10, 1, 1, 10])
+        events.append(Event(time, "/localiser/current_pose", MAKE.stamped_pose(time, Pose(x, 6))))
+    bag = write_bag(tmp_path / "drive", sorted(events, key=lambda event: event.time))
+    assert len(list(read_demonstrations(bag))) == 1
+    session.start("trainer", teach=True, use_sim_time=True)
+    player = session.start("play", str(bag), "--rate", "8")
+    session.wait(lambda: player.poll() == 0, "the bag's end")
+    assert session.call("trainer/teach", SetBool, data=False).success
+    assert session.call("trainer/list").message.split()[0] == "1"
+
+
 def test_only_driving_in_teach_mode_without_nav2_is_learned(session):
     session.publish("map", live(MAKE.occupancy_grid(0, FLOOR)), LATCHED, listeners=0)
     session.start("trainer", teach_button=1)

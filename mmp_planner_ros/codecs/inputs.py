@@ -1,0 +1,169 @@
+"""The table from message to intake, which the trainer node, the bag reader and `play` all follow.
+
+A new kind of message is one more row.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from ..demonstrations.intake import Intake
+from ..demonstrations.pairing import Outcome
+from ..limits import MAX_QUEUED
+from .grids import decode_grid
+from .poses import decode_odometry, decode_path, decode_pose, decode_tf
+from .topics import decode_twist, has_goal
+
+POSES_QUEUED = 4000
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    """One kind of message: where it is found, how it is decoded, and what the intake does with it."""
+
+    use: str  # as `mmp inspect` shows it
+    types: tuple[str, ...]
+    topics: tuple[str, ...]  # that the trainer subscribes to; none where a parameter names them
+    decode: Callable[[Any], Any]
+    feed: Callable[[Intake, str, Any], list[Outcome]]  # takes the topic and the decoded message
+    depth: int  # of the trainer's queue
+    also_recorded: str | None = None  # a pattern for further topics that count in a bag
+    latched: bool = False  # whether a message from before the trainer started is wanted
+
+    def take(self, intake: Intake, topic: str, message: Any) -> list[Outcome]:
+        return self.feed(intake, topic, self.decode(message))
+
+    def matches(self, topic: str, type_name: str) -> bool:
+        """Whether a recorded topic, in any namespace, is of this kind. ROS 1 has types in other packages."""
+        if _short(type_name) not in map(_short, self.types):
+            return False
+        return bool(self._named(topic) or (self.also_recorded and re.search(self.also_recorded, topic)))
+
+    def played_as(self, topic: str) -> str | None:
+        """The trainer's topic for a recorded one; None if it keeps its name."""
+        if harmless := [name for name in self.topics if name.startswith("mmp/recorded_")]:
+            return harmless[0]  # the robot would obey a command under its recorded name
+        return self._named(topic) or next(iter(self.topics), None)
+
+    def _named(self, topic: str) -> str | None:
+        return next((name for name in self.topics if f"/{topic}".endswith(f"/{name}")), None)
+
+
+def _short(type_name: str) -> str:
+    return type_name.rpartition("/")[2].lower()
+
+
+def _statuses(*actions: str) -> tuple[str, ...]:
+    return tuple(f"{action}/_action/status" for action in actions)
+
+
+_PATH = ("nav_msgs/msg/Path",)
+_STATUS = ("action_msgs/msg/GoalStatusArray",)
+_TF = ("tf2_msgs/msg/TFMessage",)
+_TWIST = ("geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped")
+# Pose topics with these words are where the robot should go, or where something else is.
+_NOT_THE_ROBOT = "goal|initial|target|setpoint|waypoint|lookahead|dock|marker|tag|aruco|object|person|detect"
+
+GRID = Input(
+    "grid",
+    ("mmp_planner_ros/msg/FeatureGrid", "grid_map_msgs/msg/GridMap", "nav_msgs/msg/OccupancyGrid"),
+    (),
+    decode_grid,
+    lambda intake, topic, stamped: intake.add_grid(topic, *stamped),
+    depth=50,
+    also_recorded=".",
+    latched=True,
+)
+TF = Input(
+    "transforms",
+    _TF,
+    ("tf",),
+    decode_tf,
+    lambda intake, _, transforms: intake.add_transforms(transforms),
+    POSES_QUEUED,
+)
+STATIC_TF = Input(
+    "static transforms",
+    _TF,
+    ("tf_static",),
+    decode_tf,
+    lambda intake, _, transforms: intake.add_transforms(transforms, static=True),
+    POSES_QUEUED,
+    latched=True,
+)
+ODOMETRY = Input(
+    "odometry",
+    ("nav_msgs/msg/Odometry",),
+    ("odom",),
+    decode_odometry,
+    lambda intake, _, transform: intake.add_odometry(transform),
+    POSES_QUEUED,
+    also_recorded=".",
+)
+POSE = Input(
+    "poses",
+    ("geometry_msgs/msg/PoseWithCovarianceStamped", "geometry_msgs/msg/PoseStamped"),
+    ("amcl_pose", "pose"),
+    decode_pose,
+    lambda intake, topic, transform: intake.add_odometry(transform, topic),
+    POSES_QUEUED,
+    also_recorded=f"(?i)^(?!.*(?<![a-z])(april)?({_NOT_THE_ROBOT}))",
+)
+DEMONSTRATION = Input(
+    "demonstrations",
+    _PATH,
+    ("demonstration",),
+    decode_path,
+    lambda intake, _, path: intake.add_path(path),
+    MAX_QUEUED,
+    also_recorded=r"(^|/)demonstrations$",
+)
+GOAL = Input(
+    "shows when Nav2 has a goal",
+    _STATUS,
+    _statuses("navigate_to_pose", "navigate_through_poses", "follow_waypoints", "follow_path", "dock_robot"),
+    has_goal,
+    lambda intake, topic, under_way: intake.set_autonomous(under_way, topic),
+    depth=20,
+    also_recorded=r"(^|/)move_base/status$",
+    latched=True,
+)
+PLAN = Input(
+    "shows when Nav2's plan is followed",
+    _PATH,
+    ("plan",),
+    lambda message: decode_path(message) if len(message.poses) else None,
+    lambda intake, _, plan: intake.add_plan(plan) if plan else [],
+    depth=20,
+    also_recorded=r"(^|/)(received_)?global_plan$",
+)
+COMMAND = Input(
+    "shows when Nav2 steers",
+    _TWIST,
+    ("cmd_vel_nav", "mmp/recorded_cmd_vel_nav"),
+    decode_twist,
+    lambda intake, _, twist: intake.add_command(twist),
+    depth=500,
+)
+TELEOP = Input(
+    "shows when a person steers through Nav2",
+    _TWIST,
+    ("cmd_vel_teleop", "mmp/recorded_cmd_vel_teleop"),
+    decode_twist,
+    lambda intake, _, twist: intake.add_teleop(twist),
+    depth=500,
+)
+ASSISTED = Input(
+    "shows when AssistedTeleop runs",
+    _STATUS,
+    _statuses("assisted_teleop"),
+    has_goal,
+    lambda intake, _, under_way: intake.set_assisted(under_way),
+    depth=20,
+    latched=True,
+)
+
+INPUTS = (GRID, TF, STATIC_TF, ODOMETRY, POSE, DEMONSTRATION, GOAL, PLAN, COMMAND, TELEOP, ASSISTED)
