@@ -1,16 +1,16 @@
-# Keep your planner and let it feel the learned cost. Merge these lines into your Nav2 parameter file.
-# For a controller such as MPPI, give local_costmap the same layer.
+# Keep your planner, and add the learned cost to its costmap.
+# 1. Merge these lines into your Nav2 parameter file.
+# 2. Add "learned_layer" to the end of your global costmap's `plugins`, after inflation:
+#        plugins: ["static_layer", "obstacle_layer", "inflation_layer", "learned_layer"]
+#    This file sets no list, because a list would replace yours and remove your obstacle layers.
 global_costmap:
   global_costmap:
     ros__parameters:
-      # Your own layers, then this one last, after inflation.
-      plugins: ["static_layer", "obstacle_layer", "inflation_layer", "learned_layer"]
       learned_layer:
         plugin: "mmp_planner_ros::LearnedLayer"
 
-# By default Smac 2D goes at most twice as far to avoid any ground. This lets it go about seven times as far.
+# How far a planner goes to avoid expensive ground. Other planners ignore these.
 planner_server:
   ros__parameters:
     GridBased:
-      plugin: "nav2_smac_planner::SmacPlanner2D"
-      cost_travel_multiplier: 8.0
+      cost_travel_multiplier: 8.0  # Smac 2D

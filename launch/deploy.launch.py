@@ -8,7 +8,7 @@ from mmp_planner_ros.nodes.launching import Launch, describe
 def processes(launch: Launch) -> list[Action]:
     if not (launch.text("model") or launch.text("params_file")):
         raise MmpError("there is no model to deploy: give model:=FILE, or a params_file that names one")
-    return [launch.node("costmap", model=launch.path("model"))]
+    return [launch.node("costmap", **launch.files("model"))]
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -2,33 +2,38 @@
 
 import tempfile
 
-from launch.actions import LogInfo, SetEnvironmentVariable, Shutdown
+from launch.actions import LogInfo
+from launch.events.process import ProcessExited
 from launch_ros.actions import Node
 
-from launch import Action, LaunchDescription
+from launch import Action, LaunchContext, LaunchDescription
+from mmp_planner_ros.errors import MmpError
+from mmp_planner_ros.nodes.discovery import keep_discovery_local
 from mmp_planner_ros.nodes.launching import PACKAGE, Launch, argument, describe
+
+
+def after_playing(ended: ProcessExited, context: LaunchContext) -> None:
+    """After a good bag the nodes stay, so that the result can be looked at and saved."""
+    if ended.returncode and not context.is_shutdown:
+        raise MmpError("the bag cannot be played")
 
 
 def processes(launch: Launch) -> list[Action]:
     bag, model = launch.path("bag"), launch.path("model")
     # Never the robot's own store, unless it is asked for here.
     store = launch.path("store", must_exist=False) or tempfile.mkdtemp(prefix="mmp_replay_")
+    keep_discovery_local()  # recorded transforms and a half-taught costmap must not reach a robot
     return [
-        # Recorded transforms and a half-taught costmap must not reach a robot on the same network.
-        SetEnvironmentVariable("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST"),
         LogInfo(msg=f"What this replay teaches is kept in {store}"),
-        launch.node("trainer", model=model, store=store, teach=True),
-        launch.node("costmap"),
+        launch.node("trainer", model=model, store=store, teach=True, autostart=True),
+        launch.node("costmap", model="", autostart=True),
         Node(
             package=PACKAGE,
             executable="play",
             namespace=launch.text("namespace"),
             arguments=[bag, "--rate", launch.text("rate")],
             output="screen",
-            # After a good bag the nodes stay, so that the result can be looked at and saved.
-            on_exit=lambda ended, _: (
-                Shutdown(reason="the bag cannot be played") if ended.returncode else None
-            ),
+            on_exit=after_playing,
         ),
     ]
 

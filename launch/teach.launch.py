@@ -5,7 +5,7 @@ from mmp_planner_ros.nodes.launching import Launch, describe
 
 
 def processes(launch: Launch) -> list[Action]:
-    return [launch.node("trainer", model=launch.path("model")), launch.node("costmap")]
+    return [launch.node("trainer", **launch.files("model")), launch.node("costmap")]
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -8,8 +8,8 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,6 +18,7 @@ import yaml
 from ament_index_python import get_package_prefix
 from diagnostic_msgs.msg import DiagnosticArray
 from nav_msgs.msg import Path as PathMessage
+from rcl_interfaces.srv import GetParameterTypes
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
@@ -32,10 +33,12 @@ from ..errors import MmpError
 from ..files.model_file import model_from_json
 from ..grids import Grid
 from ..limits import MAX_QUEUED
+from ..nodes.discovery import keep_discovery_local
 from ..nodes.managed import LATCHED
 from ..nodes.messages import encode_features, encode_path
 
 PATIENCE = 120.0  # seconds; only a failure waits this long
+PROBE_PERIOD = 0.5  # seconds
 QUEUED = QoSProfile(depth=MAX_QUEUED)
 
 T = TypeVar("T")
@@ -43,22 +46,17 @@ T = TypeVar("T")
 
 def keep_to_this_machine() -> None:
     """Make ROS, here and in every child, talk on loopback only, and in a domain drawn at random."""
-    for name in "ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY":
-        os.environ.pop(name, None)
-    if os.environ.get("ROS_DISTRO") == "humble":
-        os.environ["ROS_LOCALHOST_ONLY"] = "1"
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    keep_discovery_local()
     os.environ["ROS_DOMAIN_ID"] = str(1 + secrets.randbelow(100))
 
 
 class Process(subprocess.Popen[bytes]):
-    """One of the package's executables, with its output in a file."""
+    """A program with its output in a file."""
 
-    def __init__(self, executable: str, arguments: list[str], log: Path) -> None:
-        self.name, self._log, self.may_end = executable, log, False
-        program = Path(get_package_prefix("mmp_planner_ros"), "lib", "mmp_planner_ros", executable)
+    def __init__(self, name: str, command: Sequence[object], log: Path, **options: Any) -> None:
+        self.name, self._log, self.may_end = name, log, False
         with log.open("w") as file:
-            super().__init__([sys.executable, program, *arguments], stdout=file, stderr=subprocess.STDOUT)
+            super().__init__([*map(str, command)], stdout=file, stderr=subprocess.STDOUT, **options)
 
     @property
     def output(self) -> str:
@@ -97,6 +95,7 @@ class Session(ExitStack):
         self._processes: list[Process] = []
         self._publishers: dict[str, Any] = {}
         self._clients: dict[str, Any] = {}
+        self._introduced: set[str] = set()  # services whose server has discovered our client
         self._statuses: dict[str, Any] = {}
         self.reports = self.listen(Report, "mmp/report", QUEUED, keep=sys.maxsize)
         self.models = self.listen(String, "mmp/model")
@@ -111,9 +110,16 @@ class Session(ExitStack):
         if parameters:
             stem.with_suffix(".yaml").write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters}}))
             ros += ["--params-file", str(stem.with_suffix(".yaml"))]
-        process = Process(executable, [*arguments, *ros], stem.with_suffix(".log"))
+        program = Path(get_package_prefix("mmp_planner_ros"), "lib", "mmp_planner_ros", executable)
+        return self.own(
+            Process(executable, [sys.executable, program, *arguments, *ros], stem.with_suffix(".log"))
+        )
+
+    def own(self, process: Process) -> Process:
+        """Stop it at the end, and fail a wait if it fails."""
         self._processes.append(process)
         self.callback(process.stop)
+        self._introduced.clear()  # it may serve what an earlier one did
         return process
 
     def wait(self, found: Callable[[], T | None], what: str, patience: float = PATIENCE) -> T:
@@ -156,10 +162,32 @@ class Session(ExitStack):
     def call(self, service: str, kind: Any = Trigger, **request: object) -> Any:
         if service not in self._clients:
             self._clients[service] = self.node.create_client(kind, service)
-            self.spin(0.1)  # an answer is dropped if the server has not yet discovered who asks
+        if service not in self._introduced:
+            self.introduce(service)
         self.wait(self._clients[service].service_is_ready, f"the service {service}")
         future = self._clients[service].call_async(kind.Request(**request))
         return self.wait(future.result, f"an answer from {service}")
+
+    def introduce(self, service: str) -> None:
+        """Wait until a service's node has discovered every client and subscription made here so far.
+
+        Until then it would drop its answer. DDS announces endpoints in order, so it is enough that
+        a new client gets an answer to a harmless request.
+        """
+        server = self.wait(lambda: self._server_of(service), f"the service {service}")
+        probe = self.node.create_client(GetParameterTypes, f"{server}/get_parameter_types")
+        asked: list[Any] = []
+
+        def answered() -> bool:
+            if time.monotonic() - start >= PROBE_PERIOD * len(asked):
+                asked.append(probe.call_async(GetParameterTypes.Request()))
+            return any(answer.done() for answer in asked)
+
+        self.wait(probe.service_is_ready, server)
+        start = time.monotonic()
+        self.wait(answered, f"an answer from {server}")
+        self.node.destroy_client(probe)
+        self._introduced.add(service)
 
     def status(self, node: str, wanted: Callable[[Any], object] = bool, patience: float = PATIENCE) -> Any:
         """The next of a node's diagnostics that is `wanted`."""
@@ -202,6 +230,14 @@ class Session(ExitStack):
         """The costmap node's message, once its model has taken that many steps."""
         wanted = f"a costmap of {steps} steps"
         return self.wait(lambda: [each for each in self.costmaps if each.model_steps == steps], wanted)[0]
+
+    def _server_of(self, service: str) -> str | None:
+        wanted = self.node.resolve_service_name(service)
+        for name, namespace in self.node.get_node_names_and_namespaces():
+            with suppress(RuntimeError):  # the node has just gone
+                if wanted in dict(self.node.get_service_names_and_types_by_node(name, namespace)):
+                    return f"{namespace.rstrip('/')}/{name}"
+        return None
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
         self._statuses |= {status.name: status for status in message.status}

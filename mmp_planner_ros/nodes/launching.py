@@ -1,16 +1,17 @@
-"""What the three launch files share: their arguments, and the processes that they start."""
+"""What the launch files share: their arguments, and the processes that they start."""
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 
 from ament_index_python import get_package_share_path
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch.conditions import IfCondition
+from launch.events.process import ProcessExited
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import Action, LaunchContext, LaunchDescription
 
@@ -18,6 +19,7 @@ from ..errors import MmpError
 
 PACKAGE = "mmp_planner_ros"
 TF_IN_NAMESPACE = [("/tf", "tf"), ("/tf_static", "tf_static")]
+RESPAWN_DELAY = 1.0  # seconds
 
 
 class Launch:
@@ -41,18 +43,33 @@ class Launch:
             raise MmpError(f"{argument}:={path} does not exist")
         return str(path)
 
+    def files(self, *arguments: str) -> dict[str, str]:
+        """The paths of those arguments that were given."""
+        return {argument: self.path(argument) for argument in arguments if self.text(argument)}
+
     def node(self, executable: str, **settings: str | bool) -> Node:
-        """One of our nodes. Settings override `params_file`, except for empty ones."""
-        given = {"use_sim_time": self.flag("use_sim_time"), **settings}
-        # Stating the type keeps launch from reading a file name as YAML.
-        values = {key: ParameterValue(v, value_type=type(v)) for key, v in given.items() if v != ""}
-        files = [self.path("params_file")] if self.text("params_file") else []
+        """One of our nodes, restarted whenever it dies. `settings` override `params_file`.
+
+        If it refuses to start the first time, the launch fails. Later failures end nothing else, since
+        Nav2 may share the launch and be driving.
+        """
+        exits: list[int] = []
+
+        def on_exit(ended: ProcessExited, context: LaunchContext) -> None:
+            exits.append(ended.returncode)
+            if exits == [1] and not context.is_shutdown:
+                raise MmpError(f"the {executable} node could not start; its reason is above")
+
         return Node(
             package=PACKAGE,
             executable=executable,
             namespace=self.text("namespace"),
-            parameters=[*files, values],
+            parameters=[*self.files("params_file").values()],
+            arguments=["--overrides", json.dumps(self._clock() | settings)],
             output="screen",
+            respawn=True,
+            respawn_delay=RESPAWN_DELAY,
+            on_exit=on_exit,
         )
 
     def rviz(self) -> Node:
@@ -62,9 +79,12 @@ class Launch:
             executable="rviz2",
             namespace=self.text("namespace"),
             arguments=["--display-config", str(view), "--fixed-frame", self.text("frame")],
-            parameters=[{"use_sim_time": self.flag("use_sim_time")}],
+            parameters=[self._clock()],
             remappings=TF_IN_NAMESPACE,
         )
+
+    def _clock(self) -> dict[str, str | bool]:
+        return {"use_sim_time": self.flag("use_sim_time")} if self.text("use_sim_time") else {}
 
 
 def describe(
@@ -80,7 +100,7 @@ def describe(
         argument("model", "", model),
         argument("params_file", "", "A parameter file for the nodes, such as a copy of config/nodes.yaml"),
         argument("namespace", "", "The robot's namespace, which covers TF too"),
-        argument("use_sim_time", str(replay).lower(), "Whether time comes from /clock"),
+        argument("use_sim_time", "true" if replay else "", "Whether time comes from /clock"),
         argument("rviz", "false", "Whether to open RViz"),
         argument("frame", "map", "RViz's fixed frame"),
     ]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import argparse
+import json
 import logging
 import sys
 import time
@@ -12,11 +14,13 @@ from typing import Any
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
+from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor, SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import InvalidTopicNameException, ParameterException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from rclpy.parameter import Parameter
 from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
@@ -25,10 +29,11 @@ from std_msgs.msg import Header
 
 from ..codecs.topics import is_planner_output
 from ..errors import MmpError
+from .bond import Bond
 from .health import ERROR, WARN, Problem, grid_problems, status
 from .settings import Setting
 from .signals import catch_signals
-from .subscriptions import GRID_TYPES, Subscription, Subscriptions
+from .subscriptions import GRID_TYPES, Subscription, Subscriptions, explain
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 BEAT = 0.2  # seconds between looks at the inputs that do not wake the node
@@ -43,7 +48,7 @@ class ManagedNode(LifecycleNode):
     """A subclass makes things in `set_up` and `start`; `configured` and `active` undo them."""
 
     def __init__(self, name: str, settings: Mapping[str, Setting]) -> None:
-        super().__init__(name)
+        super().__init__(name, parameter_overrides=_overrides())
         self.configured, self.active = ExitStack(), ExitStack()
         self.inputs = Subscriptions(self, self.note_fault, self.on_fed)
         self.is_active = False
@@ -57,8 +62,9 @@ class ManagedNode(LifecycleNode):
         self.add_on_set_parameters_callback(self._on_parameters)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         # On the steady clock, or simulated time with no /clock would silence its own diagnostic.
-        self.create_timer(BEAT, self._beat, clock=Clock(clock_type=ClockType.STEADY_TIME))
-        service = self._service_change_state
+        self._beat_timer = self.create_timer(BEAT, self._beat, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        self._bond = None if self.setting("autostart") else _bond(self)
+        (service,) = (service for service in self.services if service.srv_type is ChangeState)
         service.callback = partial(_change_state, service.callback)
 
     # For subclasses to fill in
@@ -124,10 +130,9 @@ class ManagedNode(LifecycleNode):
 
     def note_fault(self, subject: str, error: Exception) -> None:
         """Show it in the diagnostics for a while. It is logged once for each run of faults, however long."""
-        expected = isinstance(error, MmpError)
-        cause = f"{subject}: {error}" if expected else f"{subject}: unexpected error: {error!r}"
+        cause = f"{subject}: {explain(error)}"
         if subject not in self._faults:
-            log.error("%s", cause, exc_info=None if expected else error)
+            log.error("%s", cause, exc_info=None if isinstance(error, MmpError) else error)
         self._faults[subject] = time.monotonic(), cause
 
     # Lifecycle
@@ -139,7 +144,11 @@ class ManagedNode(LifecycleNode):
     def on_activate(self, state: object) -> TransitionCallbackReturn:
         self.active.callback(self.inputs.close)
         self.is_active = _attempt(self.start, self.active)
-        self.inputs.match()
+        if self._bond and self.is_active:
+            self.active.enter_context(self._bond.held())
+            self._beat_timer.reset()  # the manager asks for the state next, and cannot wait for a large grid
+        else:
+            self.inputs.match()
         return TransitionCallbackReturn.SUCCESS if self.is_active else TransitionCallbackReturn.FAILURE
 
     def on_deactivate(self, state: object) -> TransitionCallbackReturn:
@@ -198,6 +207,24 @@ class ManagedNode(LifecycleNode):
         if self.setting("use_sim_time") and not self.get_clock().now().nanoseconds:
             yield WARN, "use_sim_time is set, and nothing has come on /clock"
         yield from grid_problems(self._grids)
+
+
+def _overrides() -> list[Parameter]:
+    """The launch files' own settings, which win over every parameter file.
+
+    Passed as ROS arguments, they would lose to whichever block of the user's file matched the node last.
+    """
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--overrides", type=json.loads, default={})
+    return [Parameter(name, value=value) for name, value in parser.parse_known_args()[0].overrides.items()]
+
+
+def _bond(node: LifecycleNode) -> Bond | None:
+    try:
+        return Bond(node)
+    except MmpError:
+        node.get_logger().warning("Nav2's lifecycle manager needs a bond: install the ROS package bond")
+        return None
 
 
 def _descriptor(setting: Setting) -> ParameterDescriptor:

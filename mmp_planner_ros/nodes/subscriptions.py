@@ -48,6 +48,7 @@ class Subscription:
     depth: int
     latched: bool = False  # whether what was published before the node started is wanted
     prompt: bool = False
+    refusal: str = ""  # why the newest message of a latched topic was not used
     offers: set[Offer] = field(default_factory=set)
     readers: dict[Offer, Reader] = field(default_factory=dict)
     arrivals: deque[float] = field(default_factory=lambda: deque(maxlen=20))  # on the steady clock
@@ -95,7 +96,7 @@ class Subscriptions:
         return str(self._node.resolve_topic_name(subscription.topic))
 
     def match(self) -> None:
-        """Follow the publishers that have come and gone."""
+        """Follow the publishers that have come and gone, and repeat each fault that still holds."""
         for subscription in self._subscriptions:
             subscription.offers = {
                 Offer(
@@ -114,6 +115,8 @@ class Subscriptions:
                         f"its type is {min(subscription.offers).type}, "
                         f"and must be {' or '.join(subscription.types)}"
                     )
+                if subscription.refusal:
+                    raise MmpError(subscription.refusal)
             except MmpError as error:
                 self._on_fault(self.name(subscription), error)
 
@@ -155,10 +158,17 @@ class Subscriptions:
 
     def _deliver(self, subscription: Subscription, message: Any) -> None:
         subscription.arrivals.append(time.monotonic())
+        subscription.refusal = ""
         try:
             subscription.handle(message)
         except Exception as error:  # no message may end the node
+            if subscription.latched:  # it stands until another replaces it
+                subscription.refusal = explain(error)
             self._on_fault(self.name(subscription), error)
+
+
+def explain(error: Exception) -> str:
+    return str(error) if isinstance(error, MmpError) else f"unexpected error: {error!r}"
 
 
 def message_class(name: str) -> Any:

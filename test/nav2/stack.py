@@ -4,6 +4,8 @@ import array
 import contextlib
 import math
 import os
+import re
+import signal
 import subprocess
 import time
 from dataclasses import dataclass
@@ -60,9 +62,17 @@ def shipped(name, *keys):
 
 
 MMP = shipped("nav2_planner.yaml", "planner_server")["GridBased"]
-SMAC = shipped("nav2_layer.yaml", "planner_server")["GridBased"]
-LAYER = shipped("nav2_layer.yaml", "global_costmap", "global_costmap")
-KEEPOUT = shipped("nav2_keepout.yaml", "global_costmap", "global_costmap")
+SMAC = shipped("nav2_layer.yaml", "planner_server")["GridBased"] | {
+    "plugin": "nav2_smac_planner::SmacPlanner2D"
+}
+LAYER = shipped("nav2_layer.yaml", "global_costmap", "global_costmap") | {
+    "plugins": ["static_layer", "obstacle_layer", "inflation_layer", "learned_layer"]
+}
+KEEPOUT = shipped("nav2_keepout.yaml", "global_costmap", "global_costmap") | {"filters": ["learned_filter"]}
+
+
+def executable(package, name):
+    return Path(get_package_prefix(package), "lib", package, name)
 
 
 def pose(x, y, yaw=0.0):
@@ -136,10 +146,7 @@ class Program(Process):
     """Any program, in a process group of its own, so that stopping it is a terminal's Ctrl-C."""
 
     def __init__(self, name, command, log):
-        self.name, self._log, self.may_end = name, log, False
-        with log.open("w") as file:
-            streams = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": subprocess.STDOUT}
-            subprocess.Popen.__init__(self, [*map(str, command)], start_new_session=True, **streams)
+        super().__init__(name, command, log, stdin=subprocess.DEVNULL, start_new_session=True)
 
     def send_signal(self, how):
         with contextlib.suppress(ProcessLookupError):
@@ -157,10 +164,7 @@ class Stack(Session):
         self.callback(self._planner.destroy)
 
     def run(self, name, *command):
-        program = Program(name, command, self.folder / f"{name}-{len(self._processes)}.log")
-        self._processes.append(program)
-        self.callback(program.stop)
-        return program
+        return self.own(Program(name, command, self.folder / f"{name}-{len(self._processes)}.log"))
 
     def start_server(self, package, server, parameters):
         """Start and activate a server as Nav2's launch files do. `parameters` has an entry for each node."""
@@ -169,9 +173,7 @@ class Stack(Session):
         here = self.node.get_namespace()
         remaps = [f"__ns:={here}", *(f"/{tf}:={here.rstrip('/')}/{tf}" for tf in ("tf", "tf_static"))]
         options = ["--params-file", file, *(word for remap in remaps for word in ("-r", remap))]
-        program = self.run(
-            server, Path(get_package_prefix(package), "lib", package, server), "--ros-args", *options
-        )
+        program = self.run(server, executable(package, server), "--ros-args", *options)
         self.change_state(server, "configure", "activate")
         return program
 
@@ -180,12 +182,22 @@ class Stack(Session):
         server = {"planner_plugins": list(planners), "expected_planner_frequency": 0.01, **planners}
         parameters = {"planner_server": server, GLOBAL_COSTMAP: {**COSTMAP, **costmap}}
         self.server = self.start_server("nav2_planner", "planner_server", parameters)
+        self.introduce("compute_path_to_pose/_action/send_goal")
         self.wait(self._planner.server_is_ready, "the planner")
 
     def change_state(self, node, *transitions):
         for name in transitions:
             transition = Transition(id=getattr(Transition, f"TRANSITION_{name.upper()}"))
             assert self.call(f"{node}/change_state", ChangeState, transition=transition).success, name
+
+    def said(self, program, pattern):
+        return self.wait(lambda: re.search(pattern, program.output), pattern)
+
+    def kill(self, launch, name):
+        """Crash one of a launch's processes."""
+        pids = re.findall(rf"\[{name}-\d+\]: process started with pid \[(\d+)\]", launch.output)
+        os.kill(int(pids[-1]), signal.SIGKILL)
+        self._introduced.clear()
 
     def result(self, future):
         return self.wait(future.result, "an answer")

@@ -3,7 +3,7 @@
 import pytest
 import yaml
 from rcl_interfaces.srv import GetParameters
-from stack import MMP, PATIENCE, PLANNER_PLUGIN, Stack
+from stack import MMP, PATIENCE, PLANNER_PLUGIN, Stack, executable
 from worlds import EAST, LESSONS, WEST, garden, takes_pavement
 
 from mmp_planner_ros.demo.recording import rolling_drive, tour, write_bag
@@ -41,13 +41,18 @@ def assert_stops_cleanly(process, count):
     assert "[ERROR]" not in process.output
 
 
+def parameter_file(folder, blocks):
+    path = folder / "settings.yaml"
+    path.write_text(yaml.dump({node: {"ros__parameters": p} for node, p in blocks.items()}, sort_keys=False))
+    return path
+
+
 def parameter(stack, node, name):
     return stack.call(f"{node}/get_parameters", GetParameters, names=[name]).values[0]
 
 
 def test_teach(robot, tmp_path):
-    settings = tmp_path / "settings.yaml"
-    settings.write_text(yaml.dump({"/**/trainer": {"ros__parameters": {"teach_button": 7}}}))
+    settings = parameter_file(tmp_path, {"/**/trainer": {"teach_button": 7}})
     process = launch(robot, "teach", namespace=robot.namespace, params_file=settings)
     robot.start_planner({"GridBased": MMP})
     robot.teach_all(LESSONS)
@@ -62,8 +67,10 @@ def test_teach_goes_on_from_a_model(robot, model):
     assert_stops_cleanly(process, 2)
 
 
-def test_deploy(robot, model):
-    process = launch(robot, "deploy", namespace=robot.namespace, model=model, use_sim_time="true")
+def test_deploy_serves_the_model_that_its_argument_names(robot, model, tmp_path):
+    blocks = {"/**": {"base_frame": ""}, "/**/costmap": {"model": "older.json", "use_sim_time": True}}
+    settings = parameter_file(tmp_path, blocks)
+    process = launch(robot, "deploy", namespace=robot.namespace, model=model, params_file=settings)
     robot.start_planner({"GridBased": MMP})
     robot.diagnosed(PLANNER_PLUGIN, "current")
     assert takes_pavement(robot.plan(WEST, EAST).points)
@@ -71,11 +78,54 @@ def test_deploy(robot, model):
     assert_stops_cleanly(process, 1)
 
 
+def test_a_killed_costmap_node_comes_back(robot, model):
+    process = launch(robot, "deploy", namespace=robot.namespace, model=model)
+    robot.wait(lambda: robot.costmaps, "a costmap").clear()
+    robot.kill(process, "costmap")
+    robot.wait(lambda: robot.costmaps, "the new node's costmap")
+    assert process.stop() == 0
+
+
+def test_deploy_fails_if_the_model_cannot_be_served(stack, tmp_path):
+    (tmp_path / "model.json").write_text("{")
+    process = launch(stack, "deploy", model=tmp_path / "model.json")
+    assert process.wait(PATIENCE) != 0
+    assert "the costmap node could not start" in process.output
+    assert process.output.count("process started") == 1
+
+
+def test_nav2s_lifecycle_manager_bonds_with_both_nodes_and_revives_a_killed_one(robot, tmp_path):
+    settings = parameter_file(tmp_path, {"/**": {"autostart": False}})
+    process = launch(robot, "teach", namespace=robot.namespace, params_file=settings)
+    for node in "trainer", "costmap":
+        robot.status(node)
+    options = [
+        "-r",
+        f"__ns:={robot.namespace}",
+        "-p",
+        "node_names:=[trainer, costmap]",
+        "-p",
+        "autostart:=true",
+    ]
+    manager = robot.run(
+        "manager", executable("nav2_lifecycle_manager", "lifecycle_manager"), "--ros-args", *options
+    )
+    robot.said(manager, "(?s)trainer connected with bond.*costmap connected with bond.*nodes are active")
+    robot.teach_all(LESSONS[:1])
+    assert "IS DOWN" not in manager.output
+    robot.kill(process, "costmap")
+    robot.said(manager, "(?s)costmap IS DOWN.*nodes are active")
+    robot.teach_all(LESSONS[1:2])
+
+
 def test_replay_learns_from_a_bag_and_leaves_the_robots_store_alone(stack, tmp_path, monkeypatch):
     world = planted_world(7, (120, 160), layers=4)
     bag = write_bag(tmp_path / "my drive", rolling_drive(world.grid, tour(world, 60), (36, 44)))
     monkeypatch.setenv("TMPDIR", str(tmp_path))
-    process = launch(stack, "replay", bag=bag, rate=20, namespace=stack.namespace)
+    robots = {"store": str(tmp_path / "mmp"), "teach": False, "use_sim_time": False, "autostart": False}
+    blocks = {"/**": {"base_frame": ""}, f"{stack.namespace}/trainer": robots, "/**/trainer": dict(robots)}
+    settings = parameter_file(tmp_path, blocks | {"/**/costmap": {"model": "deployed.json"}})
+    process = launch(stack, "replay", bag=bag, rate=20, namespace=stack.namespace, params_file=settings)
     stack.wait(lambda: "the bag has ended" in process.output, "the bag's end")
     stack.wait(lambda: stack.costmaps and stack.costmaps[-1].model_steps >= 2, "two lessons")
     assert_stops_cleanly(process, 3)
@@ -89,7 +139,7 @@ def test_replay_ends_by_itself_if_the_bag_cannot_be_played(stack, tmp_path, monk
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     (tmp_path / "notes.mcap").write_text("no bag")
     process = launch(stack, "replay", bag=tmp_path / "notes.mcap")
-    process.wait(PATIENCE)
+    assert process.wait(PATIENCE) != 0
     assert f"play: {tmp_path}/notes.mcap" in process.output
 
 

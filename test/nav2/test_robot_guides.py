@@ -1,4 +1,4 @@
-"""docs/indoor.md and docs/outdoor.md followed line by line, and the nodes under Nav2's lifecycle manager."""
+"""docs/indoor.md and docs/outdoor.md followed line by line."""
 
 import re
 import shlex
@@ -8,9 +8,7 @@ import numpy as np
 import pytest
 import std_srvs.srv
 import yaml
-from ament_index_python import get_package_prefix
 from stack import Stack
-from worlds import LESSONS, garden
 
 from mmp_planner_ros import srv
 from mmp_planner_ros.demo.recording import rolling_drive, tour, write_bag
@@ -54,7 +52,7 @@ def test_a_guide_leads_to_a_deployed_model(page, robot, tmp_path, monkeypatch):
                 stack.costmaps.clear()
                 launched = stack.run("launch", *shlex.split(line))
                 if "teach" in line:
-                    said(stack, launched, "are kept in")
+                    stack.said(launched, "are kept in")
             elif tool == "param":
                 assert stack.set_parameter(*words[1:])
             else:
@@ -64,32 +62,13 @@ def test_a_guide_leads_to_a_deployed_model(page, robot, tmp_path, monkeypatch):
             if "data: true" in line:
                 drive(stack, bag)
             elif "refit" in line:
-                assert said(stack, launched, "the refit f[a-z]+") == "the refit finished", launched.output
+                assert stack.said(launched, "the refit f[a-z]+")[0] == "the refit finished", launched.output
         drive(stack, bag)
         assert stack.wait(lambda: stack.costmaps, "the deployed costmap")[0].model_steps >= 2
         assert values(stack.status("costmap", values))["method"] != "online"
         assert launched.stop() == 0
 
 
-def said(stack, program, pattern):
-    return stack.wait(lambda: re.search(pattern, program.output), pattern)[0]
-
-
 def drive(stack, bag):
     player = stack.start("play", str(bag), "--rate", "30")
     stack.wait(lambda: player.poll() == 0, "the drive's end")
-
-
-def test_nav2s_lifecycle_manager_brings_both_nodes_up(stack):
-    nodes = ["trainer", "costmap"]
-    for node in nodes:
-        stack.start(node, autostart=False)
-    manager = Path(
-        get_package_prefix("nav2_lifecycle_manager"), "lib/nav2_lifecycle_manager/lifecycle_manager"
-    )
-    settings = [f"node_names:={nodes}", "autostart:=true", "bond_timeout:=0.0"]
-    options = ["-r", f"__ns:={stack.namespace}", *(word for each in settings for word in ("-p", each))]
-    program = stack.run("manager", manager, "--ros-args", *options)
-    said(stack, program, "Managed nodes are active")
-    stack.show_ground(garden())
-    stack.costmap(stack.teach(LESSONS[0]).model_steps)

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from rclpy.parameter import parameter_value_to_python
 from robot import says
 
 from mmp_planner_ros import srv
+from mmp_planner_ros.errors import MmpError
 from mmp_planner_ros.nodes.settings import COSTMAP, TRAINER
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -33,19 +35,26 @@ def test_the_reference_lists_every_topic_service_and_parameter(session, node):
     session.start(node)
     says(session, node, "no grid")
     graph = session.node
+
+    def discovered(query):
+        found = {
+            name.removeprefix(f"{session.namespace}/"): kinds[0]
+            for name, kinds in query(node, session.namespace)
+        }
+        return {name: kind for name, kind in found.items() if not ROS_OWN.search(kind)}
+
+    session.wait(lambda: (node, session.namespace) in graph.get_node_names_and_namespaces(), "the node")
     for heading, query in (
         ("Subscribes to", graph.get_subscriber_names_and_types_by_node),
         ("Publishes", graph.get_publisher_names_and_types_by_node),
         ("Services", graph.get_service_names_and_types_by_node),
     ):
-        found = {
-            name.removeprefix(f"{session.namespace}/"): kinds[0]
-            for name, kinds in query(node, session.namespace)
-        }
-        ours = {name: kind for name, kind in found.items() if not ROS_OWN.search(kind)}
-        assert ours == {
-            name: kind for name, (kind, _) in rows(node, heading).items() if "cmd_vel" not in name
-        }
+        stated = {name: kind for name, (kind, _) in rows(node, heading).items() if "cmd_vel" not in name}
+        with suppress(MmpError):  # the assertion says more than a timeout would
+            session.wait(
+                lambda query=query, stated=stated: stated.keys() <= discovered(query).keys(), heading, 60
+            )
+        assert discovered(query) == stated
 
     listed = session.call(f"{node}/list_parameters", ListParameters).result.names
     names = [name for name in listed if not ROS_OWN.search(name)]
@@ -74,7 +83,6 @@ def test_the_diagnostics_that_it_explains_exist():
 
 
 def test_the_guides_call_services_and_launch_files_as_they_are():
-
     commands = [shlex.split(line) for line in re.findall(r"^ros2 (.*)", GUIDES, re.MULTILINE)]
     for tool, *words in commands:
         if tool == "service":
