@@ -30,8 +30,10 @@
   <!-- The nodes -->
   <exec_depend>action_msgs</exec_depend>
   <exec_depend>ament_index_python</exec_depend>
+  <exec_depend>bond</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>
-  <exec_depend>grid_map_msgs</exec_depend>
+  <exec_depend condition="$ROS_DISTRO != lyrical">grid_map_msgs</exec_depend>  <!-- not released there -->
+  <exec_depend>lifecycle_msgs</exec_depend>
   <exec_depend>nav2_msgs</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
@@ -47,19 +49,18 @@
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>rviz2</exec_depend>
 
-  <!-- The library -->
+  <!-- The library. Reading bags also needs rosbags, which only pip has. -->
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-pil</exec_depend>
-  <exec_depend>python3-rosbags-pip</exec_depend>  <!-- brings lz4 and zstd -->
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-sklearn</exec_depend>  <!-- for threadpoolctl, which has no key of its own -->
+  <exec_depend>python3-tqdm</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 
   <test_depend>ament_cmake_pytest</test_depend>
-  <test_depend>lifecycle_msgs</test_depend>
   <test_depend>nav2_controller</test_depend>
   <test_depend>nav2_lifecycle_manager</test_depend>
   <test_depend>nav2_navfn_planner</test_depend>

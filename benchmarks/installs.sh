@@ -50,7 +50,6 @@ by_colcon() {
   cd "$scratch/workspace"
   colcon build --cmake-args "-D$plugins" "-Dpybind11_DIR=$(python -m pybind11 --cmakedir)"
   . install/local_setup.bash
-  PATH=$PWD/install/mmp_planner_ros/lib/mmp_planner_ros:$PATH
   train_and_plan
   "$clone/scripts/offline" python -m mmp_planner_ros.demo scene/scene.yaml
   "$clone/scripts/offline" colcon test

@@ -3,6 +3,7 @@
 
 It builds on the sourced ROS 2 if there is one, and otherwise on pinned Jazzy wheels. All that it makes lies
 under .env/, or $MMP_ENV. With no command it only builds; `activate` in that folder is for a shell to source.
+With MMP_OLDEST set, under Python 3.10, it takes Ubuntu 22.04's versions of the libraries, and no ROS.
 """
 
 import hashlib
@@ -18,9 +19,12 @@ SCRIPTS = Path(__file__).resolve().parent
 ROOT = SCRIPTS.parent
 WHEELS = SCRIPTS / "jazzy-wheels.txt"
 PREFIXES = [Path(prefix) for prefix in os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep) if prefix]
-SOURCED = os.environ.get("ROS_DISTRO") if PREFIXES else None
-HAS_WHEELS = (sys.platform, platform.machine()) == ("linux", "x86_64") and sys.version_info < (3, 15)
-HOME = Path(os.environ.get("MMP_ENV") or ROOT / ".env" / (SOURCED or "private")).resolve()
+OLDEST = SCRIPTS / "ubuntu-22.04.txt" if os.environ.get("MMP_OLDEST") else None
+SOURCED = os.environ.get("ROS_DISTRO") if PREFIXES and not OLDEST else None
+WHEELS_FIT = (sys.platform, platform.machine()) == ("linux", "x86_64") and sys.version_info < (3, 15)
+HAS_WHEELS = WHEELS_FIT and not OLDEST
+NAME = SOURCED or ("oldest" if OLDEST else "private")
+HOME = Path(os.environ.get("MMP_ENV") or ROOT / ".env" / NAME).resolve()
 VENV = HOME / "venv"
 PYTHON = VENV / "bin" / "python"
 
@@ -31,10 +35,10 @@ MANIFEST = """<package format="3">
   <export><build_type>ament_cmake</build_type></export>
 </package>
 """
-LIST_REQUIREMENTS = """
+LIST_EXTRAS = """
 import sys, tomli
-project = tomli.load(open(sys.argv[1], "rb"))["project"]
-print(*project["dependencies"], *sum(project["optional-dependencies"].values(), []), sep="\\n")
+extras = tomli.load(open(sys.argv[1], "rb"))["project"]["optional-dependencies"]
+print(*sum(extras.values(), []), sep="\\n")
 """
 
 
@@ -62,15 +66,23 @@ def has_package(name: str) -> bool:
 def install_libraries() -> None:
     run(sys.executable, "-m", "venv", *(["--system-site-packages"] if SOURCED else []), VENV)
     pip("tomli")
-    requirements = ask(LIST_REQUIREMENTS, ROOT / "pyproject.toml").splitlines()
-    requirements += ["colcon-ros", "colcon-bash", "colcon-test-result", "pybind11", "setuptools", "cmake<4"]
+    extras = ask(LIST_EXTRAS, ROOT / "pyproject.toml").splitlines()
+    requirements = [
+        "--requirement",
+        ROOT / "requirements.txt",
+        *extras,
+        "pybind11",
+        "setuptools>=64",
+        "wheel",
+    ]
+    colcon = ["colcon-ros", "colcon-bash", "colcon-test-result", "cmake<4"]
     if SOURCED:  # its messages were compiled against the major version of NumPy that it came with
-        pip(*requirements, ask("import numpy; print(f'numpy=={numpy.__version__[0]}.*')"))
+        pip(*requirements, *colcon, ask("import numpy; print(f'numpy=={numpy.__version__[0]}.*')"))
     elif HAS_WHEELS:
-        pip(*requirements, "--requirement", WHEELS)
+        pip(*requirements, *colcon, "--requirement", WHEELS)
         mend_include_paths()
     else:
-        pip(*requirements)
+        pip(*requirements, *(["--constraint", OLDEST] if OLDEST else []))
 
 
 def mend_include_paths() -> None:
@@ -87,7 +99,7 @@ def mend_include_paths() -> None:
 
 
 def write_activate() -> None:
-    paths = {"PATH": f"{HOME}/install/lib/mmp_planner_ros:{VENV}/bin"}
+    paths = {"PATH": f"{VENV}/bin"}
     if HAS_WHEELS and not SOURCED:
         paths["AMENT_PREFIX_PATH"] = paths["CMAKE_PREFIX_PATH"] = str(VENV)
     built = shlex.quote(str(HOME / "install" / "local_setup.bash"))
@@ -105,7 +117,7 @@ def activated(*command: object) -> list[str]:
 def declare_absent_packages() -> list[Path]:
     """Lay out the message packages that this ROS 2 lacks, from their fields in absent/."""
     folders = []
-    for fields in sorted((SCRIPTS / "absent").glob("*_msgs")):
+    for fields in sorted(folder.parent for folder in (SCRIPTS / "absent").glob("*/msg")):
         if not has_package(fields.name):
             folder = shutil.copytree(fields, HOME / "absent" / fields.name, dirs_exist_ok=True)
             shutil.copy2(SCRIPTS / "absent" / "CMakeLists.txt", folder)
@@ -116,7 +128,7 @@ def declare_absent_packages() -> list[Path]:
 
 def build() -> None:
     if not (SOURCED or HAS_WHEELS):
-        pip("--no-deps", "--editable", ROOT)
+        pip("--no-deps", "--no-build-isolation", ROOT)
         return
     settings = {
         "MMP_NAV2_PLUGINS": "ON" if has_package("nav2_core") else "OFF",
@@ -136,7 +148,9 @@ def fingerprint(*patterns: str) -> str:
 
 
 def main() -> None:
-    libraries = ["pyproject.toml", "scripts/environment.py", "scripts/jazzy-wheels.txt"]
+    libraries = ["pyproject.toml", "requirements.txt", "scripts/environment.py", "scripts/*.txt"]
+    if OLDEST:
+        os.environ.pop("PYTHONPATH", None)  # a sourced ROS
     sources = [
         "CMakeLists.txt",
         "*.xml",
@@ -161,7 +175,7 @@ def main() -> None:
             stamp.write_text(state)
     if SOURCED or HAS_WHEELS:
         os.environ["MMP_REQUIRE_ROS"] = "1"
-    else:
+    elif not OLDEST:
         print("NO ROS 2: none is sourced, and there are no wheels for this machine.", file=sys.stderr)
     os.execvp("bash", activated(*sys.argv[1:] or ["true"]))
 

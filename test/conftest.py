@@ -6,22 +6,12 @@ from importlib.util import find_spec
 import pytest
 
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
-NEEDS_ROS = "ros"  # the folder of those tests
+HAS_ROS = os.environ.get("MMP_REQUIRE_ROS") or (find_spec("rclpy") and find_spec("mmp_planner_ros.msg"))
+collect_ignore = [] if HAS_ROS else ["ros"]
 
 
-def has_ros():
-    return bool(find_spec("rclpy") and find_spec("mmp_planner_ros.msg"))
-
-
-class WithoutRos(pytest.File):
-    def collect(self):
-        pytest.skip("NO ROS 2 HERE: the nodes are not tested")
-
-
-def pytest_pycollect_makemodule(module_path, parent):
-    if module_path.parent.name == NEEDS_ROS and not (os.environ.get("MMP_REQUIRE_ROS") or has_ros()):
-        return WithoutRos.from_parent(parent, path=module_path)
-    return None
+def pytest_report_header():
+    return "NO ROS 2 HERE: the nodes are not tested" if collect_ignore else []
 
 
 @pytest.fixture

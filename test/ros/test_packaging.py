@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 
 # Those of the real packages, which scripts/absent must equal on the wire.
 HASHES = {
+    "bond/Status": "87eaccffa254ffffadc0b61600452e8251740f06c25659a2dbda4927fdb1f70a",
     "nav2_msgs/Costmap": "d51bf7aecafdbb3f8f98215de648abe6d53f8db69156d6e143125d2ad2bf0027",
     "nav2_msgs/CostmapMetaData": "1a41ec8428d50c3b4cd3f9055e1adb0eaec72fb39ae11686b59218f6e0884cbd",
     "nav2_msgs/CostmapFilterInfo": "61ce391bf7690f76a331c01c9d5ce8ca71e6c99273b9fb75e48380f05c6dfdc8",
@@ -39,3 +41,4 @@ def test_the_installed_package_runs_without_the_checkout(tmp_path):
     code = "import mmp_planner_ros as m; m.plan([[1, 1]], (0, 0), (0, 1)); print(m._core.__file__)"
     assert run("-c", code).startswith(prefix)
     assert "train" in run(f"{prefix}/lib/mmp_planner_ros/mmp", "--help")
+    assert shutil.which("mmp") == f"{prefix}/bin/mmp"
