@@ -1,0 +1,174 @@
+"""An occupancy map reduced to what registration needs: walls, free space and the faces between them."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ...arrays import FloatArray, IntArray
+from ..geometry import Geometry, Pose
+from ..grid import OCCUPANCY, Grid
+from ..resample import block_at, block_round, hull, placed, relative
+from .packing import pack, unpack
+
+Image = NDArray[Any]
+
+UNKNOWN, FREE, WALL = 0, 1, 2  # in this order, so that a wall wins when cells are merged
+OCCUPIED = 65
+MAX_CELLS = 7_000_000  # a larger map is kept at a coarser resolution
+BORDER = 4  # unknown cells round the map, so that a point just outside can still match its outer wall
+CLUTTER_SIZE = 2.5  # metres: anything smaller that stands free may have been moved
+CLUTTER_WEIGHT = 0.25
+WORTH_ADDING = 1.0  # square metres newly seen, or metres of wall changed
+
+
+class Faces(NamedTuple):
+    """Points on the sides of walls that face free space."""
+
+    points: FloatArray
+    normals: FloatArray
+    lengths: FloatArray  # metres of wall that each point stands for, less for clutter
+
+    def sample(self, count: int) -> Faces:
+        """At most `count` of the points, which stand for the same length."""
+        step = max(math.ceil(len(self.points) / count), 1)
+        return Faces(self.points[::step], self.normals[::step], self.lengths[::step] * step)
+
+
+@dataclass(frozen=True, eq=False)
+class Walls:
+    geometry: Geometry
+    cells: Image  # UNKNOWN, FREE or WALL
+    _widened: dict[int, Image] = field(default_factory=dict, init=False, repr=False)
+
+    @classmethod
+    def of(cls, grid: Grid) -> Walls:
+        occupancy = grid.layers[OCCUPANCY]
+        cells = (occupancy >= 0).view(np.uint8)
+        cells += (occupancy >= OCCUPIED).view(np.uint8)
+        return cls(grid.geometry, cells)._trimmed()
+
+    def _trimmed(self) -> Walls:
+        """The known part with a border round it, in at most MAX_CELLS."""
+        col, row, cols, rows = cv2.boundingRect(self.cells)
+        known = block_at((row, col), (max(rows, 1), max(cols, 1)))
+        part = Walls(self.geometry.crop(known), self.cells[known])
+        part = part.coarser(_factor_to_fit(*part.cells.shape))
+        cells = np.pad(part.cells, BORDER)
+        return Walls(part.geometry.crop(block_at((-BORDER, -BORDER), cells.shape)), cells)
+
+    def coarser(self, factor: int) -> Walls:
+        """With each square of `factor` cells a side merged into one."""
+        if factor <= 1:
+            return self
+        merged = cv2.dilate(self.cells, np.ones((factor, factor), np.uint8), anchor=(0, 0))
+        cells = np.ascontiguousarray(merged[::factor, ::factor])
+        return Walls(Geometry(cells.shape, self.geometry.resolution * factor, self.geometry.origin), cells)
+
+    @cached_property
+    def faces(self) -> Faces:
+        outlines, _ = cv2.findContours(
+            (self.cells == WALL).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE
+        )
+        if not outlines:
+            return Faces(np.empty((0, 2)), np.empty((0, 2)), np.empty(0))
+        counts = np.array([len(outline) for outline in outlines])
+        starts = np.cumsum(counts) - counts
+        at = np.concatenate(outlines)[:, 0]  # (col, row)
+        first, count, index = np.repeat(starts, counts), np.repeat(counts, counts), np.arange(len(at))
+        ahead, behind = (at.take(first + (index - first + step) % count, axis=0) for step in (2, -2))
+        normals = (ahead - behind)[:, ::-1] * (-1.0, 1.0)
+        normals /= np.maximum(np.hypot(*normals.T), 1)[:, None]
+        cols, rows = (at + np.rint(normals).astype(int)).T
+        facing = np.flatnonzero(self.cells[rows, cols] == FREE)
+        spans = (np.maximum.reduceat(at, starts) - np.minimum.reduceat(at, starts)).max(axis=1)
+        cell = self.geometry.resolution
+        lengths = np.repeat(np.where(spans * cell < CLUTTER_SIZE, CLUTTER_WEIGHT * cell, cell), counts)
+        points = self.geometry.to_metres(at.take(facing, axis=0)[:, ::-1])
+        return Faces(points, normals.take(facing, axis=0) @ self.geometry.origin.rotation.T, lengths[facing])
+
+    @cached_property
+    def nearest(self) -> IntArray:
+        """For each cell, the index of the nearest point of `faces`."""
+        others = np.ones(self.cells.shape, np.uint8)
+        at = self.geometry.index(self.faces.points)
+        others[at] = 0
+        _, labels = cv2.distanceTransformWithLabels(others, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)
+        indices = np.zeros(labels.max() + 1, np.int32)
+        indices[np.asarray(labels, np.int32)[at]] = np.arange(len(at[0]))
+        return indices.take(np.asarray(labels, np.int32))
+
+    def compare(self, faces: Faces, pose: Pose, tolerance: float) -> tuple[float, float]:
+        """Metres of `faces`, whose frame lies at `pose`, that these walls confirm and contradict."""
+        reach = max(round(tolerance / self.geometry.resolution), 1)
+        if reach not in self._widened:
+            square = np.ones((2 * reach + 1,) * 2, np.uint8)
+            widened = np.where(cv2.dilate(self.cells, square) == WALL, np.uint8(WALL), self.cells)
+            widened[cv2.erode(self.cells, square) == WALL] = FREE  # no face can be deep inside a wall either
+            self._widened[reach] = widened
+        points = pose.apply(faces.points)
+        found = self._widened[reach][self.geometry.index(points)] * self.geometry.contains(points)
+        return float(faces.lengths[found == WALL].sum()), float(faces.lengths[found == FREE].sum())
+
+    def drawn_on(self, geometry: Geometry, pose: Pose) -> Image:
+        """The cells on a `geometry` whose frame lies at `pose` in this one."""
+        source = self.coarser(math.ceil(geometry.resolution / self.geometry.resolution - 0.01))
+        affine = source.geometry.cells_from(placed(geometry, pose))
+        flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(source.cells, affine, geometry.shape[::-1], flags=flags)
+
+    def including(self, grid: Grid, pose: Pose) -> Walls:
+        if OCCUPANCY not in grid.layers:
+            return self
+        new, old = Walls.of(grid), self
+        corners = pose.inverse().apply(new.geometry.corners)
+        rows, cols = (span.stop - span.start for span in old._block_with(corners))
+        old = old.coarser(_factor_to_fit(rows, cols, slack=1.5))
+        block = old._block_with(corners)
+        geometry = old.geometry.crop(block)
+        cells = np.zeros(geometry.shape, np.uint8)
+        cells[relative(block_at((0, 0), old.cells.shape), block)] = old.cells
+        drawn = new.drawn_on(geometry, pose)
+        gained = np.count_nonzero((cells == UNKNOWN) & (drawn != UNKNOWN)) * geometry.resolution**2
+        tolerance = tolerance_between(self, new)
+        changed = (
+            new.compare(self.faces, pose, tolerance)[1]
+            + self.compare(new.faces, pose.inverse(), tolerance)[1]
+        )
+        if max(gained, changed) < WORTH_ADDING:
+            return self
+        return Walls(geometry, cv2.copyTo(drawn, drawn, cells))._trimmed()
+
+    def _block_with(self, points: FloatArray) -> tuple[slice, slice]:
+        return hull([block_at((0, 0), self.geometry.shape), block_round(self.geometry, points)])
+
+    def to_json(self) -> dict[str, Any]:
+        shape, resolution, origin = self.geometry.shape, self.geometry.resolution, self.geometry.origin
+        return {"shape": shape, "resolution": resolution, "origin": origin, "walls": pack(self.cells, "u1")}
+
+    @classmethod
+    def from_json(cls, entry: dict[str, Any]) -> Walls:
+        geometry = Geometry(entry["shape"], entry["resolution"], Pose._make(entry["origin"]))
+        cells = unpack(entry["walls"], "u1", MAX_CELLS).reshape(geometry.shape)
+        if cells.max() > WALL or cells[[0, -1]].any() or cells[:, [0, -1]].any():
+            raise ValueError("its cells are not those of a map")
+        return cls(geometry, cells)
+
+
+def tolerance_between(first: Walls, second: Walls) -> float:
+    """How many metres apart two maps may draw one wall."""
+    return max(0.1, first.geometry.resolution, second.geometry.resolution)
+
+
+def _factor_to_fit(rows: int, cols: int, slack: float = 1.0) -> int:
+    """By how much cells must be merged to leave at most `slack` times MAX_CELLS, with the border."""
+    factor = 1
+    while (rows // factor + 2 * BORDER + 1) * (cols // factor + 2 * BORDER + 1) > slack * MAX_CELLS:
+        factor += 1
+    return factor
