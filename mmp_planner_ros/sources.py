@@ -34,7 +34,7 @@ def read_demonstrations(
     to a bag, and `progress` of the share read.
     """
     if not is_bag(source):
-        demonstrations = load_scene(source, paths, map).demonstrations()
+        demonstrations = load_scene(source, paths, map).without(options.ignored_layers).demonstrations()
         if not demonstrations:
             raise MmpError(f"{source}: there are no routes: name a file under `paths`, or give --paths")
         for done, demonstration in enumerate(demonstrations, 1):

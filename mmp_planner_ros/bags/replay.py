@@ -18,6 +18,7 @@ from ..demonstrations.intake import Intake
 from ..demonstrations.pairing import GivenRoutes, Outcome
 from ..errors import MmpError
 from ..grids import Grid
+from ..grids.grid import unknown_layers
 from .bag import Bag
 from .salvage import Record
 from .statistics import Statistics, Track, commonest_reasons
@@ -42,9 +43,14 @@ class Replay(ExitStack):
         super().__init__()
         self.bag = self.enter_context(Bag(path))
         self.statistics = Statistics()
-        self.intake = Intake(not routes, options.base_frame, prefer_odometry=bool(options.odometry))
+        self.intake = Intake(
+            not routes,
+            options.base_frame,
+            prefer_odometry=bool(options.odometry),
+            ignored_layers=options.ignored_layers,
+        )
         self._given = GivenRoutes(routes, self.intake.fusion) if routes else None
-        self._map = map
+        self._map, self._ignored = map, options.ignored_layers
         self._skipped: Counter[str] = Counter()
         self._first_faults: dict[str, str] = {}
         self._undecided: str | None = None
@@ -80,7 +86,8 @@ class Replay(ExitStack):
             for topic, count in self._skipped.items()
         ]
         faults = self.statistics.faults_of_grids(self.poses) if self.statistics.demonstrations else []
-        return [*self.bag.warnings, *skipped, *faults]
+        seen = {name for grids in self.statistics.grids.values() for name in grids.having}
+        return [*self.bag.warnings, *skipped, *faults, *unknown_layers(self._ignored, seen)]
 
     def problems(self) -> list[str]:
         """Why there was no demonstration."""
@@ -138,7 +145,7 @@ class Replay(ExitStack):
     def _layers_of(self, topic: str) -> list[str]:
         for record in islice(self.bag.records([topic]), 5):
             with suppress(MmpError):
-                return list(decode_grid(self.bag.message(record))[0].layers)
+                return list(decode_grid(self.bag.message(record))[0].without(self._ignored).layers)
         return []
 
     def _play(self, progress: Callable[[float], None] | None) -> Iterator[Outcome]:

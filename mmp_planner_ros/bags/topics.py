@@ -12,12 +12,13 @@ from ..errors import MmpError
 
 @dataclass(frozen=True)
 class BagOptions:
-    """Each is needed only where a bag leaves a choice."""
+    """Each is needed only where a source leaves a choice."""
 
     grids: tuple[str, ...] = ()  # topics to combine
     odometry: str | None = None  # a topic whose poses are taken in place of TF's
     base_frame: str | None = None
     namespace: str | None = None  # one robot's, of several
+    ignored_layers: tuple[str, ...] = ()  # left out of every grid, a scene's too
 
 
 def choose_topics(

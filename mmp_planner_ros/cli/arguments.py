@@ -128,6 +128,8 @@ def _train(command: argparse.ArgumentParser) -> None:
     robot.add_argument("--robot-radius", type=number, metavar="METRES")
     robot.add_argument("--inflation-radius", type=number, metavar="METRES")
     robot.add_argument("--cost-scaling-factor", type=number, metavar="FACTOR")
+    robot.add_argument("--footprint-padding", type=number, metavar="METRES")
+    robot.add_argument("--lethal-cost-threshold", type=number, metavar="OCCUPANCY")
     options = command.add_argument_group("method options", "For experiments; the defaults need no tuning.")
     for option in METHOD_OPTIONS:
         text = f"{option.help} ({', '.join(option.methods)})"
@@ -198,10 +200,13 @@ def _source_flags(command: argparse.ArgumentParser) -> None:
         "--paths", type=path, metavar="CSV", help="routes as path_id,x,y, in place of the source's own"
     )
     command.add_argument("--map", type=path, metavar="MAP_YAML", help="a map_server map, in the frame `map`")
+    command.add_argument(
+        "--ignore-layer", action="append", default=[], metavar="NAME", help="a layer to leave out; repeatable"
+    )
     bags = command.add_argument_group("bags", "Needed only where several topics or frames would fit.")
     bags.add_argument(
         "--grid", action="append", default=[], metavar="TOPIC", help="a grid to read; repeatable"
     )
-    bags.add_argument("--odom", metavar="TOPIC", help="the odometry to read")
+    bags.add_argument("--odom", metavar="TOPIC", help="the odometry or pose topic to read")
     bags.add_argument("--base-frame", metavar="FRAME", help="the robot's own frame")
     bags.add_argument("--namespace", metavar="NS", help="one robot among several")

@@ -41,7 +41,7 @@ def _bag(arguments: Namespace) -> Findings:
 
 
 def _scene(arguments: Namespace) -> Findings:
-    scene = load_scene(arguments.source, arguments.paths, arguments.map)
+    scene = load_scene(arguments.source, arguments.paths, arguments.map).without(arguments.ignore_layer)
     geometry = scene.grid.geometry
     verdicts: list[Verdict] = []
     model, examples = gather(Model.untrained(), scene.demonstrations(), verdicts.append)
@@ -109,7 +109,7 @@ def _model(arguments: Namespace) -> Findings:
         "weights": dict(zip(model.recipe.names, model.weights.tolist())),
     }
     taught = console.counted(model.steps, "demonstration")
-    robot = ", ".join(f"{name} {value:g}" for name, value in facts["inflation"].items())
+    robot = ", ".join(f"{name} {value:g}" for name, value in facts["inflation"].items() if value is not None)
     lines = [
         f"{arguments.source}: a model trained by {model.method} on {taught}",
         f"  It needs the layers: {', '.join(model.recipe.layers) or 'none'}",

@@ -10,10 +10,10 @@ import numpy as np
 from ..arrays import FloatArray
 from ..errors import MmpError
 from ..grids import COLOUR, OCCUPANCY, Geometry, Grid, Pose
+from ..grids.grid import PACKED_COLOUR
 from ..limits import MAX_LAYERS, require_within
 from .common import decode_geometry, decode_header
 
-PACKED_COLOUR = ("color", "colour", "rgb")  # GridMap layers whose floats are the bits 0x00RRGGBB
 _QUIET_NAN = 0x7FC00000
 
 _Decoded = tuple[Geometry, dict[str, FloatArray]]
@@ -98,6 +98,7 @@ def _unrolled(ring: FloatArray, start: tuple[int, int]) -> FloatArray:
 
 
 def _unpacked(packed: FloatArray) -> dict[str, FloatArray]:
+    """The bits of each float are 0x00RRGGBB."""
     bits = packed.view(np.uint32)
     missing = bits & 0x7FFFFFFF == _QUIET_NAN  # under an alpha of 255, other NaNs are colours
     channels = ((bits >> shift & 255).astype(np.float32) for shift in (16, 8, 0))

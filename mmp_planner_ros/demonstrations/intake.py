@@ -34,8 +34,10 @@ class Intake:
         base_frame: str | None = None,
         name: str = "drive",
         prefer_odometry: bool = False,
+        ignored_layers: Iterable[str] = (),
     ) -> None:
         self.teaching = teaching
+        self._ignored_layers = tuple(ignored_layers)
         self.transforms = Transforms(base_frame)
         self.fusion = MapFusion(self.transforms)
         self._drive = Drive(self.transforms, self.fusion, name, prefer_odometry)
@@ -49,7 +51,8 @@ class Intake:
         self._ticks = self._last_pose_tick = 0
 
     def add_grid(self, topic: str, grid: Grid, stamp: float) -> list[Outcome]:
-        if not self._straggles(topic, stamp):
+        grid = grid.without(self._ignored_layers)
+        if grid.layers and not self._straggles(topic, stamp):
             if self.fusion.rolls(topic) and 0 < stamp < max(self._grid_stamps[topic], default=0) - REWIND:
                 self._rewind(topic)
             self._grid_stamps[topic].append(stamp)

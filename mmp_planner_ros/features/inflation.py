@@ -3,40 +3,71 @@
 from __future__ import annotations
 
 import math
-from dataclasses import astuple, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import FloatArray
 from ..errors import MmpError
 from ..grids import OCCUPANCY, Grid
 from .filters import distance_to
 
 INSCRIBED, LETHAL, UNKNOWN = 253, 254, 255
+BAND = 1024  # rows that are inflated at once, which bounds the memory that a large map takes
 
 
 @dataclass(frozen=True)
 class Inflation:
-    """The robot's settings of the same names in Nav2. Radii are in metres."""
+    """The robot's settings of the same names in Nav2. Lengths are in metres."""
 
     robot_radius: float = 0.22
     inflation_radius: float = 0.7
     cost_scaling_factor: float = 3.0
+    footprint_padding: float | None = None  # None if `robot_radius` is the inscribed radius already
+    lethal_cost_threshold: float = 100  # the least occupancy of a wall
 
     def __post_init__(self) -> None:
-        if not all(0 <= value <= 100 for value in astuple(self)):
-            raise MmpError(f"the radii and the scaling factor must be from 0 to 100: {self}")
+        for name, value in asdict(self).items():
+            if not (name == "footprint_padding" and value is None) and not 0 <= value <= 100:
+                raise MmpError(f"{name} must be from 0 to 100, not {value}")
+
+    @classmethod
+    def from_json(cls, entry: Mapping[str, Any]) -> Inflation:
+        """Models of format 1 lack the last two settings, and keep the meaning that they were trained with."""
+        return cls(**{"footprint_padding": None, "lethal_cost_threshold": 100, **entry})
+
+    @property
+    def inscribed_radius(self) -> float:
+        """Nav2 makes a 16-gon of the robot's circle, and pads the x and the y of each corner."""
+        if self.footprint_padding is None or not self.robot_radius:
+            return self.robot_radius
+        circle = self.robot_radius * np.exp(2j * np.pi * np.arange(16) / 16)
+        corners = circle + self.footprint_padding * (np.sign(circle.real) + 1j * np.sign(circle.imag))
+        edges = np.roll(corners, -1) - corners
+        nearest = corners + edges * np.clip((-corners / edges).real, 0, 1)
+        return float(np.abs(nearest).min())
 
     def nav2_cost(self, grid: Grid) -> NDArray[np.uint8] | None:
         """0..252 graded, then inscribed, lethal and unknown. None where the grid has no map."""
         if OCCUPANCY not in grid.layers:
             return None
         occupancy, resolution = grid.layers[OCCUPANCY], grid.geometry.resolution
-        lethal = occupancy >= 100
+        reach = math.ceil(max(self.inflation_radius, self.inscribed_radius) / resolution - 1e-6)
+        cost = np.empty(occupancy.shape, np.uint8)
+        for top in range(0, len(cost), BAND):
+            first = max(top - reach, 0)
+            band = self._inflate(occupancy[first : top + BAND + reach], resolution, reach)
+            cost[top : top + BAND] = band[top - first :][:BAND]
+        return cost
+
+    def _inflate(self, occupancy: FloatArray, resolution: float, reach: int) -> NDArray[np.uint8]:
+        lethal = occupancy >= self.lethal_cost_threshold
         distance = distance_to(lethal, resolution)
-        reach = math.ceil(max(self.inflation_radius, self.robot_radius) / resolution - 1e-6) * resolution
-        near = distance <= reach + 1e-5
-        beyond = distance[near] - self.robot_radius
+        near = distance <= reach * resolution + 1e-5
+        beyond = distance[near] - self.inscribed_radius
         cost = np.zeros(occupancy.shape, np.uint8)
         cost[near] = np.where(
             beyond <= 1e-6, INSCRIBED, 252 * np.exp(-self.cost_scaling_factor * np.abs(beyond))

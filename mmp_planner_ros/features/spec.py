@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -21,6 +20,7 @@ from . import clearance, imagery, terrain
 from .features import Features
 from .filters import enclosed
 from .inflation import Inflation
+from .measurements import why_no_measurement, with_elevation
 
 # Layers that are features only through what a module derives from them.
 _DERIVED: dict[tuple[str, ...], ModuleType] = {
@@ -29,11 +29,6 @@ _DERIVED: dict[tuple[str, ...], ModuleType] = {
     (OCCUPANCY,): clearance,
 }
 _HUGE = 1e18  # beyond this a value is a driver's mark for "no data", and its square would overflow
-# What elevation mappers publish beside `elevation`: heights, positions and times say where, not what.
-_NO_FEATURE = re.compile(
-    r"(upper|lower)_bound|(dynamic_)?time|lowest_scan_point|sensor_._at_lowest_scan"
-    r"|(elevation_)?(smooth|inpaint(ed)?|min_filter)"
-)
 
 
 @dataclass(frozen=True)
@@ -52,10 +47,11 @@ class FeatureSpec:
 
     def grown(self, grid: Grid, route: FloatArray) -> FeatureSpec:
         """This recipe with the layers that `grid` knows along most of `route` (metres), and their classes."""
-        under = grid.geometry.index(route)
+        grid, under = with_elevation(grid), grid.geometry.index(route)
         known = {name: np.isfinite(layer[under]).mean() for name, layer in grid.layers.items()}
         enough = max(known.values(), default=0) / 2
-        layers = {name for name in known if known[name] > enough and not _NO_FEATURE.fullmatch(name)}
+        layers = {name for name in known if known[name] > enough}
+        layers -= {name for name in layers - set(self.layers) if why_no_measurement(name, grid)}
         layers |= {OCCUPANCY} & known.keys()  # walls count even where the route is off the mapped ground
         classes = dict(self.classes)
         for name in filter(holds_classes, layers - set(self._measurements())):
@@ -72,7 +68,7 @@ class FeatureSpec:
         return [grown.names.index(name) for name in self.names]
 
     def require_layers(self, grid: Grid) -> None:
-        if lacking := [f'"{name}"' for name in self.layers if name not in grid.layers]:
+        if lacking := [f'"{name}"' for name in self.layers if name not in with_elevation(grid).layers]:
             has = ", ".join(sorted(grid.layers)) or "none"
             raise MissingLayerError(
                 f"the grid has no layer {', '.join(lacking)}, which the model needs. It has: {has}"
@@ -81,6 +77,7 @@ class FeatureSpec:
     def apply(self, grid: Grid, *, once: bool = False) -> Features:
         """Features that will be priced only `once` are not worth copying into one array."""
         self.require_layers(grid)
+        grid = with_elevation(grid)
         rows, cols = grid.geometry.shape
         require_within("feature values", len(self.names) * rows * cols, MAX_VALUES)
         planes: Any = (

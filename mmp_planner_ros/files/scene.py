@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from ..arrays import FloatArray
 from ..demonstrations.demonstration import Demonstration
 from ..errors import MmpError
 from ..grids import COLOUR, Geometry, Grid
+from ..grids.grid import unknown_layers
 from ..grids.pixels import encode_image
 from .atomic import write_atomically
 from .images import read_image
@@ -34,6 +35,11 @@ class Scene:
 
     grid: Grid
     paths: dict[str, FloatArray]
+
+    def without(self, layers: Sequence[str]) -> Scene:
+        for warning in unknown_layers(layers, self.grid.layers):
+            _log.warning(warning)
+        return Scene(self.grid.without(layers), self.paths)
 
     def demonstrations(self) -> list[Demonstration]:
         return [Demonstration(points, self.grid, name) for name, points in self.paths.items()]

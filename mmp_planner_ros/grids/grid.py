@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from .geometry import Geometry, Window
 
 # Layers whose meaning is known. Any other name is a measurement in any unit, or class labels.
 COLOUR = ("red", "green", "blue")  # 0..255
+PACKED_COLOUR = ("color", "colour", "rgb")  # GridMap layers that are unpacked to those
 ELEVATION = "elevation"  # metres
 OCCUPANCY = "occupancy"  # 0..100 as in OccupancyGrid, NaN unknown
 
@@ -41,6 +43,28 @@ class Grid:
         """A view of part of the grid."""
         layers = {name: layer[window] for name, layer in self.layers.items()}
         return Grid(self.geometry.crop(window), layers, self.frame)
+
+    def without(self, names: Iterable[str]) -> Grid:
+        """The grid less some layers. Names may have wildcards, and "color" means its three channels."""
+        named = {layer for name in names for layer in _layers_named(name, self.layers)}
+        kept = {name: layer for name, layer in self.layers.items() if name not in named}
+        return self if len(kept) == len(self.layers) else Grid(self.geometry, kept, self.frame)
+
+
+def unknown_layers(names: Iterable[str], layers: Collection[str]) -> list[str]:
+    """A warning for each of the `names` to leave out that matches none of the `layers`."""
+    has = ", ".join(sorted(layers)) or "none"
+    return [
+        f'there is no layer "{name}" to leave out. It has: {has}'
+        for name in names
+        if not _layers_named(name, layers)
+    ]
+
+
+def _layers_named(name: str, layers: Iterable[str]) -> list[str]:
+    return [
+        layer for layer in layers if fnmatchcase(layer, name) or (name in PACKED_COLOUR and layer in COLOUR)
+    ]
 
 
 def holds_classes(layer: str) -> bool:

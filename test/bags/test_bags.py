@@ -114,6 +114,12 @@ def test_layers_are_matched_by_name_and_a_missing_one_is_named(bag, reference):
         model.costmap(lacking[-1].grid)
 
 
+def test_a_layer_is_left_out_by_name_and_a_misspelt_one_is_named(bag):
+    demonstrations, warnings = read(bag(rolling()), options=BagOptions(ignored_layers=("vib*", "mudd")))
+    assert train(demonstrations, "online").recipe.layers == ("mud",)
+    assert warnings.endswith('there is no layer "mudd" to leave out. It has: mud, vibration')
+
+
 def test_each_recorded_path_is_used_trimmed_or_rejected_with_a_reason(bag):
     walled = Grid(FLOOR.geometry, {"occupancy": np.tile(100 * (np.arange(400) // 3 == 100), (60, 1))})
     routes = [[(0, 0), (9, 1)], [(5, 0), (5, 9)], [(20, 0), (30, 0)], [(3, 1)], [(70, 0), (80, 0)]]
