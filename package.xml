@@ -61,8 +61,11 @@
   <exec_depend>python3-yaml</exec_depend>
 
   <test_depend>ament_cmake_pytest</test_depend>
+  <test_depend>nav2_bringup</test_depend>  <!-- also for simulate.launch.py; a robot needs none of it -->
   <test_depend>nav2_controller</test_depend>
   <test_depend>nav2_lifecycle_manager</test_depend>
+  <test_depend condition="$ROS_DISTRO != humble">nav2_loopback_sim</test_depend>
+  <test_depend>nav2_mppi_controller</test_depend>
   <test_depend>nav2_navfn_planner</test_depend>
   <test_depend>nav2_planner</test_depend>
   <test_depend>nav2_regulated_pure_pursuit_controller</test_depend>

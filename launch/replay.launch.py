@@ -1,15 +1,12 @@
 """Replay a bag into both nodes, in teach mode, to watch a recorded drive being learned."""
 
-import tempfile
-
-from launch.actions import LogInfo
 from launch.events.process import ProcessExited
 from launch_ros.actions import Node
 
 from launch import Action, LaunchContext, LaunchDescription
 from mmp_planner_ros.errors import MmpError
 from mmp_planner_ros.nodes.discovery import keep_discovery_local
-from mmp_planner_ros.nodes.launching import PACKAGE, Launch, argument, describe
+from mmp_planner_ros.nodes.launching import COMMON, PACKAGE, STORE, Launch, argument, describe
 
 
 def after_playing(ended: ProcessExited, context: LaunchContext) -> None:
@@ -19,23 +16,16 @@ def after_playing(ended: ProcessExited, context: LaunchContext) -> None:
 
 
 def processes(launch: Launch) -> list[Action]:
-    bag, model = launch.path("bag"), launch.path("model")
-    # Never the robot's own store, unless it is asked for here.
-    store = launch.path("store", must_exist=False) or tempfile.mkdtemp(prefix="mmp_replay_")
     keep_discovery_local()  # recorded transforms and a half-taught costmap must not reach a robot
-    return [
-        LogInfo(msg=f"What this replay teaches is kept in {store}"),
-        launch.node("trainer", model=model, store=store, teach=True, autostart=True),
-        launch.node("costmap", model="", autostart=True),
-        Node(
-            package=PACKAGE,
-            executable="play",
-            namespace=launch.text("namespace"),
-            arguments=[bag, "--rate", launch.text("rate")],
-            output="screen",
-            on_exit=after_playing,
-        ),
-    ]
+    play = Node(
+        package=PACKAGE,
+        executable="play",
+        namespace=launch.text("namespace"),
+        arguments=[launch.path("bag"), "--rate", launch.text("rate")],
+        output="screen",
+        on_exit=after_playing,
+    )
+    return [*launch.practice("replay"), play, *launch.rviz()]
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -43,7 +33,7 @@ def generate_launch_description() -> LaunchDescription:
         processes,
         argument("bag", None, "The bag to play"),
         argument("rate", "1.0", "Playback speed, as a multiple of real time"),
-        argument("store", "", "The folder that keeps what is learned; by default a new temporary one"),
-        model="A model file to start from",
-        replay=True,
+        STORE,
+        *COMMON.values(),
+        use_sim_time=True,
     )

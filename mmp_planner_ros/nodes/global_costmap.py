@@ -67,7 +67,7 @@ def inflation_of(parameters: Mapping[str, Any]) -> Inflation | None:
         layers = [name for name in parameters["plugins"] if "Inflation" in parameters[f"{name}.plugin"]]
         layers = [name for name in layers if parameters[f"{name}.enabled"]]
         if not layers:
-            return Inflation(0.0, 0.0, 0.0)
+            return Inflation(0.0, 0.0, 0.0, footprint_padding=None)
         layer = max(layers, key=lambda name: parameters[f"{name}.inflation_radius"])
         reach, scaling = parameters[f"{layer}.inflation_radius"], parameters[f"{layer}.cost_scaling_factor"]
         footprint = _polygon(parameters["footprint"], parameters["robot_radius"])
@@ -75,7 +75,7 @@ def inflation_of(parameters: Mapping[str, Any]) -> Inflation | None:
     except KeyError:
         return None
     # Nav2 marks nothing as inscribed beyond the inflation radius.
-    return Inflation(min(round(_inscribed_radius(padded), 6), reach), reach, scaling)
+    return Inflation(min(round(_inscribed_radius(padded), 6), reach), reach, scaling, footprint_padding=None)
 
 
 def _polygon(footprint: str, radius: float) -> FloatArray:

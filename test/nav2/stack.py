@@ -182,6 +182,9 @@ class Stack(Session):
         server = {"planner_plugins": list(planners), "expected_planner_frequency": 0.01, **planners}
         parameters = {"planner_server": server, GLOBAL_COSTMAP: {**COSTMAP, **costmap}}
         self.server = self.start_server("nav2_planner", "planner_server", parameters)
+        self.find_planner()
+
+    def find_planner(self):
         self.introduce("compute_path_to_pose/_action/send_goal")
         self.wait(self._planner.server_is_ready, "the planner")
 
@@ -190,8 +193,8 @@ class Stack(Session):
             transition = Transition(id=getattr(Transition, f"TRANSITION_{name.upper()}"))
             assert self.call(f"{node}/change_state", ChangeState, transition=transition).success, name
 
-    def said(self, program, pattern):
-        return self.wait(lambda: re.search(pattern, program.output), pattern)
+    def said(self, program, pattern, patience=PATIENCE):
+        return self.wait(lambda: re.search(pattern, program.output), pattern, patience)
 
     def kill(self, launch, name):
         """Crash one of a launch's processes."""

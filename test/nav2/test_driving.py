@@ -69,7 +69,8 @@ def test_the_robot_drives_the_taught_lane_to_the_goal(stack):
     stack.wait(lambda: takes_pavement(stack.plan(WEST, EAST).points), "Nav2 to follow")
 
     follow = ActionClient(stack.node, FollowPath, "follow_path")
-    stack.wait(follow.server_is_ready, "Nav2 to follow")
+    stack.introduce("follow_path/_action/send_goal")
+    stack.wait(follow.server_is_ready, "the controller")
     path = stack.plan(WEST, (*EAST, -math.pi / 2)).result.path
     handle = stack.result(follow.send_goal_async(FollowPath.Goal(path=path)))
     assert stack.result(handle.get_result_async()).status == GoalStatus.STATUS_SUCCEEDED

@@ -1,7 +1,5 @@
 """Reading inflation from a costmap's parameters. test/nav2 holds the result to Nav2's own cells."""
 
-from dataclasses import astuple
-
 import pytest
 from rclpy.parameter import Parameter
 
@@ -34,7 +32,9 @@ LAYERS = {
     ],
 )
 def test_the_radius_is_that_inscribed_in_the_padded_footprint(changes, expected):
-    assert astuple(inflation_of(UNCONFIGURED | LAYERS | changes)) == pytest.approx(expected, abs=1e-4)
+    found = inflation_of(UNCONFIGURED | LAYERS | changes)
+    read = found.inscribed_radius, found.inflation_radius, found.cost_scaling_factor
+    assert read == pytest.approx(expected, abs=1e-4)
 
 
 def test_it_follows_a_costmap_as_that_is_configured_and_changed(session):
