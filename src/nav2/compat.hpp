@@ -20,19 +20,17 @@ using ParentNode = nav2::LifecycleNode;
 using ParentNode = rclcpp_lifecycle::LifecycleNode;
 #endif
 
-using nav2_core::PlannerException;
 #if NAV2_MINOR == 1
+using nav2_core::PlannerException;
+using InvalidPlanner = PlannerException;
 using StartOutsideMapBounds = PlannerException;
 using GoalOutsideMapBounds = PlannerException;
-using StartOccupied = PlannerException;
-using GoalOccupied = PlannerException;
 using NoValidPathCouldBeFound = PlannerException;
 using PlannerCancelled = PlannerException;
 using PlannerTFError = PlannerException;
 #else
-using nav2_core::GoalOccupied, nav2_core::GoalOutsideMapBounds, nav2_core::NoValidPathCouldBeFound,
-    nav2_core::PlannerCancelled, nav2_core::PlannerTFError, nav2_core::StartOccupied,
-    nav2_core::StartOutsideMapBounds;
+using nav2_core::GoalOutsideMapBounds, nav2_core::InvalidPlanner, nav2_core::NoValidPathCouldBeFound,
+    nav2_core::PlannerCancelled, nav2_core::PlannerTFError, nav2_core::StartOutsideMapBounds;
 #endif
 
 /// Turns each release's `createPlan` into one `plan`.

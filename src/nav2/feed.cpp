@@ -38,10 +38,11 @@ std::string frame_of(const msg::LearnedCostmap& message) {
 
 }  // namespace
 
-Feed::Feed(const rclcpp_lifecycle::LifecycleNode::SharedPtr& node, const std::string& plugin)
+Feed::Feed(const rclcpp_lifecycle::LifecycleNode::SharedPtr& node, const std::string& plugin,
+           bool required_by_default)
     : parameters_(node, plugin),
       required_(
-          parameters_.flag("require_learned", true,
+          parameters_.flag("require_learned", required_by_default,
                            "Fail plans until a learned costmap has come, or else use Nav2's costs alone")),
       stale_after_(parameters_.number("stale_after", 0.0, 86400.0,
                                       "Warn after this many seconds without a new costmap; 0 for never")),
@@ -54,8 +55,8 @@ Feed::Feed(const rclcpp_lifecycle::LifecycleNode::SharedPtr& node, const std::st
 
 std::shared_ptr<Feed> Feed::open(const rclcpp_lifecycle::LifecycleNode::SharedPtr& node,
                                  const std::string& plugin, const std::string& robot_namespace,
-                                 const rclcpp::CallbackGroup::SharedPtr& group) {
-  const std::shared_ptr<Feed> feed(new Feed(node, plugin));
+                                 bool required_by_default, const rclcpp::CallbackGroup::SharedPtr& group) {
+  const std::shared_ptr<Feed> feed(new Feed(node, plugin, required_by_default));
   const std::string topic = rclcpp::expand_topic_or_service_name(
       feed->parameters_.text("topic", "mmp/learned_costmap", "The costmap node's float costmap"),
       node->get_name(), robot_namespace);
@@ -119,7 +120,8 @@ void Feed::receive(msg::LearnedCostmap& message) {
 
 std::pair<std::uint8_t, std::string> Feed::health() const {
   const State now = state();
-  if (!now.costmap) return {required_ ? +Status::ERROR : +Status::WARN, absence()};
+  if (!now.costmap && required_) return {+Status::ERROR, absence()};
+  if (!now.costmap) return {+Status::WARN, "using Nav2's costs alone: " + absence()};
   const std::string keeping = "keeping the last good costmap: ";
   if (!now.fault.empty()) return {+Status::WARN, keeping + "the newest is malformed: " + now.fault};
   if (subscription_->get_publisher_count() == 0) return {+Status::WARN, keeping + "the costmap node is gone"};

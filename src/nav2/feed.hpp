@@ -26,6 +26,7 @@ public:
   /// A relative topic is taken under `robot_namespace`. Callbacks run in `group`, or the node's default one.
   static std::shared_ptr<Feed> open(const rclcpp_lifecycle::LifecycleNode::SharedPtr& node,
                                     const std::string& plugin, const std::string& robot_namespace,
+                                    bool required_by_default,
                                     const rclcpp::CallbackGroup::SharedPtr& group = nullptr);
 
   /// Nothing if no good costmap has come. Throws `tf2::TransformException` if `frame` cannot be reached.
@@ -49,7 +50,8 @@ private:
     std::string fault;  // of the newest message, if it was refused
   };
 
-  Feed(const rclcpp_lifecycle::LifecycleNode::SharedPtr& node, const std::string& plugin);
+  Feed(const rclcpp_lifecycle::LifecycleNode::SharedPtr& node, const std::string& plugin,
+       bool required_by_default);
 
   State state() const;
   void receive(msg::LearnedCostmap& message);

@@ -25,10 +25,13 @@ void LearnedLayer::onInitialize() {
   const auto node = node_.lock();
   // A costmap's node lives one namespace below its robot's.
   const std::string own = node->get_namespace();
-  feed_ = Feed::open(node, name_, own.substr(0, std::max<std::size_t>(own.rfind('/'), 1)), callback_group_);
+  const std::string robot = own.substr(0, std::max<std::size_t>(own.rfind('/'), 1));
+  // A layer can fail a plan only by a timeout, on which Nav2's stock behaviour tree spins and backs up.
+  feed_ = Feed::open(node, name_, robot, /*required_by_default=*/false, callback_group_);
   switched_on_ = &feed_->parameters().flag("enabled", true, "Whether the layer adds anything");
-  max_cost_ = &feed_->parameters().integer("max_cost", 200, mmp::kDearestFree - 1,
-                                           "What the dearest learned ground costs, away from obstacles");
+  max_cost_ =
+      &feed_->parameters().integer("max_cost", 200, mmp::kDearestFree - 1,
+                                   "What the most expensive learned ground costs, away from obstacles");
   enabled_ = *switched_on_;
 }
 
@@ -68,7 +71,7 @@ void LearnedLayer::updateBounds(double, double, double, double* min_x, double* m
   const int max_cost_before = std::exchange(painted_max_cost_, static_cast<int>(*max_cost_));
   const bool repaint = repaint_.exchange(false) || layered_costmap_->isRolling();
   if (!before && !painted_) {
-    current_ = !feed_->required();
+    current_ = !(enabled_ && feed_->required());  // Lyrical waits for disabled layers too
   } else if (repaint || !before || !painted_ || max_cost_before != painted_max_cost_ ||
              !same_scale(*before->costmap, *painted_->costmap)) {
     cover(geometry_of(*layered_costmap_->getCostmap()));

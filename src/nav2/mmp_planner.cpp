@@ -14,6 +14,9 @@
 namespace mmp_planner_ros {
 namespace {
 
+/// Nav2's stock behaviour tree clears the costmaps, spins and backs up on NO_VALID_PATH, TIMEOUT and UNKNOWN,
+/// and aborts on any other code. So whatever an obstacle causes is NO_VALID_PATH, as with NavFn, and what no
+/// recovery can mend is INVALID_PLANNER.
 [[noreturn]] void throw_for_nav2(const mmp::PlanError& error) {
   switch (error.failure) {
     case mmp::Failure::StartOutside:
@@ -21,9 +24,7 @@ namespace {
     case mmp::Failure::GoalOutside:
       throw compat::GoalOutsideMapBounds(error.what());
     case mmp::Failure::StartBlocked:
-      throw compat::StartOccupied(error.what());
     case mmp::Failure::GoalBlocked:
-      throw compat::GoalOccupied(error.what());
     case mmp::Failure::NoRoute:
       throw compat::NoValidPathCouldBeFound(error.what());
     case mmp::Failure::Cancelled:
@@ -31,7 +32,7 @@ namespace {
     case mmp::Failure::BadInput:
       break;
   }
-  throw compat::PlannerException(error.what());
+  throw compat::InvalidPlanner(error.what());
 }
 
 nav_msgs::msg::Path path_of(const std::vector<mmp::Pose>& poses, const std_msgs::msg::Header& header) {
@@ -60,7 +61,7 @@ public:
     tf_ = std::move(tf);
     nav2_ = std::move(costmap_ros);
     clock_ = node->get_clock();
-    feed_ = Feed::open(node, name, node->get_namespace());
+    feed_ = Feed::open(node, name, node->get_namespace(), /*required_by_default=*/true);
 
     const mmp::Rules defaults;
     Parameters& parameters = feed_->parameters();
@@ -111,7 +112,7 @@ private:
 
   Placed learned() const {
     if (const auto latest = feed_->latest(*tf_, nav2_->getGlobalFrameID())) return *latest;
-    if (feed_->required()) throw compat::PlannerException(feed_->absence());
+    if (feed_->required()) throw compat::InvalidPlanner(feed_->absence());
     return {std::make_shared<mmp::LearnedCostmap>(mmp::LearnedCostmap::uniform()), {}};
   }
 

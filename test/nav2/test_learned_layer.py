@@ -79,7 +79,7 @@ def test_never_lowers_blocks_fills_in_or_resizes(taught):
     assert {253, 254, 255} == set(costs[~free])
 
 
-def test_inflation_keeps_its_slope_on_the_dearest_ground(taught):
+def test_inflation_keeps_its_slope_on_the_most_expensive_ground(taught):
     away_from_the_post = taught.nav2_costs()[80, 84:90].astype(int)
     assert (np.diff(away_from_the_post) < 0).all()
 
@@ -121,12 +121,14 @@ def test_a_rolling_costmap_keeps_the_learned_cost_in_place(stack):
     stack.wait(lambda: stack.nav2_costs()[20, [5, 20, 35]].tolist() == [200, 0, 200], "Nav2 to follow")
 
 
-def test_plans_wait_for_a_learned_costmap_unless_told_not_to(stack):
+def test_plans_wait_for_a_learned_costmap_only_if_told_to(stack):
     start(stack, {"GridBased": SMAC})
     stack.diagnosed(LAYER_PLUGIN, f"no learned costmap has arrived on {stack.namespace}/{LEARNED}")
-    assert stack.plan(WEST, EAST).error == ComputePathToPose.Result.TIMEOUT
-    assert stack.set_parameter(GLOBAL_COSTMAP, "learned_layer.require_learned", False)
     assert not stack.plan(WEST, EAST).error
+    assert stack.set_parameter(GLOBAL_COSTMAP, "learned_layer.require_learned", True)
+    stack.wait(lambda: stack.plan(WEST, EAST).error == ComputePathToPose.Result.TIMEOUT, "plans to wait")
+    assert stack.set_parameter(GLOBAL_COSTMAP, "learned_layer.enabled", False)
+    stack.wait(lambda: not stack.plan(WEST, EAST).error, "plans to go on")
 
 
 def test_warns_of_a_wrong_order_and_of_both_plugins_together(stack):

@@ -52,7 +52,7 @@ def test_goes_round_a_person_on_the_lane_outside_their_inflation(taught):
 
 
 def test_ground_beyond_the_learned_window_is_neutral(taught):
-    # The window holds 4 m of dear ground across the straight line, and the goal lies beyond it.
+    # The window holds 4 m of expensive ground across the straight line, and the goal lies beyond it.
     for neutral, goes_round in [(1, True), (20, False)]:
         taught.give_learned(learned_costmap(np.full((40, 40), 10.0), RESOLUTION, (6, 6), neutral=neutral))
         route = taught.plan((2, 8), (14, 8)).points
@@ -67,8 +67,9 @@ def test_ends_outside_or_in_obstacles_get_nav2s_codes(taught):
     assert taught.plan(WEST, (20, 3)).error == Code.GOAL_OUTSIDE_MAP
     assert taught.plan((-1, 3), EAST).error == Code.START_OUTSIDE_MAP
     assert taught.plan(WEST, (math.nan, 3)).error == Code.GOAL_OUTSIDE_MAP
-    assert taught.plan((8, 8), EAST).error == Code.START_OCCUPIED
-    assert taught.plan(WEST, (8, 8)).error == Code.GOAL_OCCUPIED
+    # The one code of these on which the stock behaviour tree recovers, as it does for NavFn.
+    assert taught.plan((8, 8), EAST).error == Code.NO_VALID_PATH
+    assert taught.plan(WEST, (8, 8)).error == Code.NO_VALID_PATH
     assert taught.plan(WEST, (8, 15)).error == Code.NO_VALID_PATH
 
 
@@ -87,7 +88,7 @@ def test_a_frame_that_tf_lacks_is_a_tf_error(taught):
     assert taught.plan(WEST, EAST).error == Code.TF_ERROR
 
 
-def test_unknown_cells_are_crossed_at_a_price_or_never(taught):
+def test_unknown_cells_are_crossed_at_a_cost_or_never(taught):
     taught.give_learned(learned_costmap(empty(1.0), RESOLUTION))
     costs = taught.give_map(occupancy_grid(block(empty(), x=(7, 9), y=(2, 4), value=-1), RESOLUTION))
     assert 255 not in values_along(costs, taught.plan(WEST, EAST).points)
@@ -109,7 +110,7 @@ def test_a_blocked_goal_moves_to_the_nearest_free_cell_within_tolerance(taught):
     taught.give_map(occupancy_grid(block(empty(), x=(13, 16), y=(0, 16)), RESOLUTION))
     assert taught.plan(WEST, (13.15, 3.05)).points[-1] == pytest.approx((12.75, 3.05))
     assert taught.set_parameter("planner_server", "GridBased.tolerance", 0.1)
-    assert taught.plan(WEST, (13.15, 3.05)).error == Code.GOAL_OCCUPIED
+    assert taught.plan(WEST, (13.15, 3.05)).error == Code.NO_VALID_PATH
 
 
 def test_poses_are_even_face_along_the_route_and_end_at_the_goals_yaw(taught):
@@ -163,13 +164,13 @@ def test_cleanup_then_reconfigure_keeps_parameters_and_finds_the_latched_costmap
     taught.give_map(occupancy_grid(block(empty(), x=(14, 16), y=(0, 16)), RESOLUTION))
     assert takes_pavement(taught.plan(WEST, (15, 3)).points)
     assert taught.set_parameter("planner_server", "GridBased.tolerance", 0.5)
-    assert taught.plan(WEST, (15, 3)).error == Code.GOAL_OCCUPIED
+    assert taught.plan(WEST, (15, 3)).error == Code.NO_VALID_PATH
 
 
 def test_with_no_learned_costmap_it_fails_clearly_or_uses_nav2s_costs_if_told_to(stack):
     start(stack)
     assert stack.diagnosed(PLANNER_PLUGIN, "is the costmap node running?") == DiagnosticStatus.ERROR
-    assert stack.plan(WEST, EAST).error == Code.UNKNOWN
+    assert stack.plan(WEST, EAST).error == Code.INVALID_PLANNER  # on which no recovery moves the robot
     assert 'failed to plan from (3.00, 3.00) to (13.00, 3.00): "no learned costmap has arrived on ' in (
         stack.server.output
     )
