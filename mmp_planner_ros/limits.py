@@ -2,7 +2,7 @@
 
 from .errors import MmpError
 
-MAX_CELLS = 25_000_000  # in one grid: 250 m square at 5 cm
+MAX_CELLS = 150_000_000  # in one grid: 600 m square at 5 cm
 MAX_LAYERS = 64
 MAX_VALUES = 500_000_000  # cells × layers, or cells × features: 2 GB of float32
 MAX_CLASSES = 128  # in one layer of class labels
@@ -11,12 +11,12 @@ MAX_PATH_METRES = 100_000
 MAX_MESSAGE_BYTES = 2_100_000_000  # of one message or chunk salvaged from a bag
 MAX_FRAMES = 1_000  # in the tree of transforms
 MAX_TRANSFORMS = 16_000  # kept of each frame; older ones are forgotten
-MAX_REMEMBERED_BYTES = 128_000_000  # of one rolling grid's past; the longest unseen ground is forgotten
+MAX_REMEMBERED_BYTES = 128_000_000  # of one rolling grid's past; the terrain longest unseen is forgotten
 MAX_WAITING_BYTES = 128_000_000  # of grids that wait for the poses of their time; past it they wait no longer
 MAX_WAITING_PATHS = 1_000  # for a first grid or a transform
 MAX_MODEL_BYTES = 64_000_000
 MAX_YAML_BYTES = 100_000  # a scene or a map, without the files that it names
-MAX_IMAGE_BYTES = 250_000_000
+MAX_IMAGE_BYTES = 500_000_000
 MAX_TABLE_BYTES = 200_000_000  # a CSV file of paths or pairs
 MAX_PATHS = 100_000  # in one CSV file
 MAX_PRIOR_ENTRIES = 100  # in any one list of a priors file
@@ -30,8 +30,12 @@ MAX_DEMONSTRATION_BYTES = 512_000_000  # of the ground round one kept demonstrat
 MAX_REFIT_BYTES = 1_000_000_000  # of the ground round all demonstrations of a refit, before compression
 MAX_UNSAVED_BYTES = 256_000_000  # held in memory while the store's disk is full or read-only
 
+SHRINK = "crop the grid, or use a coarser resolution"  # the advice past MAX_CELLS and MAX_VALUES
 
-def require_within(what: str, amount: float, limit: float) -> None:
+
+def require_within(what: str, amount: float, limit: float, advice: str = "") -> None:
     """Refuse an `amount` of `what` (a plural, such as "cells in the grid") that exceeds `limit`."""
     if amount > limit:
-        raise MmpError(f"too many {what}: {amount:,.0f}, and the limit is {limit:,.0f}")
+        raise MmpError(
+            f"too many {what}: {amount:,.0f}, and the limit is {limit:,.0f}" + (advice and f"; {advice}")
+        )

@@ -37,10 +37,7 @@ def _inputs(arguments: Namespace) -> set[Path]:
         with suppress(MmpError, OSError):  # reading it will report the fault
             if file.is_file() and file.resolve() not in found:
                 found.add(file.resolve())
-                if file.suffix.lower() not in (
-                    ".json",
-                    ".csv",
-                ):  # slow to parse as YAML, and they name nothing
+                if file.suffix.lower() not in (".json", ".csv"):  # slow to parse, and they name nothing
                     settings = Settings(file)
-                    waiting += [settings.file(key) for key in _NAMING if key in settings]
+                    waiting += [file.parent / settings.text(key) for key in _NAMING if key in settings]
     return found

@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 
 from ..errors import MmpError
 from ..grids.pixels import Pixels
-from ..limits import MAX_CELLS, MAX_IMAGE_BYTES, require_within
+from ..limits import MAX_CELLS, MAX_IMAGE_BYTES, SHRINK, require_within
 from .reading import reading
 
 FORMATS = ("PNG", "PPM", "JPEG", "BMP", "TIFF", "WEBP", "GIF")  # PPM stands for PGM and PBM too
@@ -25,14 +25,14 @@ def read_image(path: Path, *, upright: bool = False) -> tuple[Pixels, Pixels | N
         warnings.simplefilter("ignore")  # Pillow's own, about sizes and tags; our limit is the lower
         try:
             with Image.open(path, formats=FORMATS) as image:
-                require_within("pixels in the image", image.width * image.height, MAX_CELLS)
+                require_within("pixels in the image", image.width * image.height, MAX_CELLS, SHRINK)
                 if upright:
                     return _arrays(ImageOps.exif_transpose(image) or image)
                 return _arrays(image)
         except (MmpError, PermissionError, MemoryError):
             raise
         except Image.DecompressionBombError as error:
-            raise MmpError(f"too many pixels in the image: the limit is {MAX_CELLS:,}") from error
+            raise MmpError(f"too many pixels in the image: the limit is {MAX_CELLS:,}; {SHRINK}") from error
         except Image.UnidentifiedImageError as error:
             raise MmpError("this is not a PNG, PGM, JPEG, BMP, TIFF, WebP or GIF image") from error
         except Exception as error:  # each decoder fails in its own way

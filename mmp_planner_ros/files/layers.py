@@ -14,7 +14,7 @@ from numpy.lib import format as npy
 from ..arrays import FloatArray
 from ..errors import MmpError
 from ..grids import OCCUPANCY
-from ..limits import MAX_CELLS, MAX_LAYERS, MAX_VALUES, require_within
+from ..limits import MAX_CELLS, MAX_LAYERS, MAX_VALUES, SHRINK, require_within
 from .atomic import write_atomically
 from .reading import quoted, reading
 
@@ -27,9 +27,9 @@ def read_layers(path: Path) -> dict[str, FloatArray]:
                 members = {member.removesuffix(".npy"): member for member in archive.namelist()}
                 if not members:
                     raise MmpError("the archive holds no layers")
-                require_within("layers", len(members), MAX_LAYERS)
+                require_within("layers", len(members), MAX_LAYERS, "keep only those that are needed")
                 require_within(
-                    "values", sum(_cells(archive, member) for member in members.values()), MAX_VALUES
+                    "values", sum(_cells(archive, member) for member in members.values()), MAX_VALUES, SHRINK
                 )
                 return {name: _layer(archive, member) for name, member in members.items()}
         except (MmpError, PermissionError, MemoryError):
@@ -55,7 +55,7 @@ def _cells(archive: zipfile.ZipFile, member: str) -> int:
     name = quoted(member.removesuffix(".npy"))
     if len(shape) != 2 or min(shape) < 1 or dtype.kind not in "biuf":
         raise MmpError(f"layer {name} must be numbers indexed [y, x], not {dtype.name} of shape {shape}")
-    require_within(f"cells in layer {name}", math.prod(shape), MAX_CELLS)
+    require_within(f"cells in layer {name}", math.prod(shape), MAX_CELLS, SHRINK)
     return math.prod(shape)
 
 

@@ -12,6 +12,7 @@ from ..arrays import FloatArray
 from ..errors import MmpError, concerning
 from ..grids import OCCUPANCY, Geometry, Grid, Pose
 from ..grids.pixels import Pixels, encode_image
+from ..grids.resample import block_round, resample
 from .atomic import write_atomically
 from .images import read_image
 from .reading import Settings
@@ -38,19 +39,22 @@ def load_map(path: str | Path) -> Grid:
             f"{path}: {count:,} cells of grey 205, the usual shade for unknown, are free under free_thresh "
             f"{settings.text('free_thresh')}, as in map_server; 0.196 would keep them unknown"
         )
-    return Grid(geometry_of(settings, grey.shape), {OCCUPANCY: occupancy})
+    geometry = geometry_of(settings, grey.shape)
+    if geometry.origin.yaw:
+        _log.warning(f"{path}: the origin's yaw is ignored, as Nav2's static layer and AMCL ignore it")
+    return Grid(geometry.upright(), {OCCUPANCY: occupancy})
 
 
 def save_map(path: str | Path, geometry: Geometry, occupancy: np.ndarray) -> None:
     """Write cells of 0..100 (NaN or negative: unknown) in `raw` mode, the one that keeps every grade."""
     image = map_image(path)
+    if geometry.origin.yaw:  # Nav2 would ignore it
+        turned, lattice = Grid(geometry, {OCCUPANCY: occupancy}), geometry.upright()
+        geometry = lattice.crop(block_round(lattice, geometry.corners))
+        occupancy = resample(turned, geometry).layers[OCCUPANCY]
     pixels = np.where(occupancy >= 0, np.rint(occupancy), np.float32(255)).astype(np.uint8)
     write_atomically(image, encode_image(pixels, "PPM"))
-    unused = {
-        "negate": 0,
-        "occupied_thresh": 1.0,
-        "free_thresh": 0.0,
-    }  # map_server asks for them all the same
+    unused = {"negate": 0, "occupied_thresh": 1.0, "free_thresh": 0.0}  # map_server requires them
     write_settings(path, {"image": image.name, "mode": "raw", **placement(geometry), **unused})
 
 
@@ -111,5 +115,8 @@ def _luma(pixels: Pixels) -> Pixels:
     """Grey from colour as GraphicsMagick makes it for map_server: Rec. 601 weights at 16 bits, cut to 8."""
     if pixels.ndim == 2:
         return pixels
-    total = sum(pixels[..., i].astype(np.uint32) * (257 * weight) for i, weight in enumerate((299, 587, 114)))
-    return np.asarray((total + 500) // 1000 // 257, dtype=np.uint8)
+    grey = np.empty(pixels.shape[:2], np.uint8)
+    weights = 257 * np.array([299, 587, 114], np.uint32)
+    for row, colours in zip(grey, pixels):  # a large map's products would take gigabytes at once
+        row[:] = (colours @ weights + 500) // 1000 // 257
+    return grey

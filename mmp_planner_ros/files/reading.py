@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -46,7 +48,7 @@ class Settings:
         self.path = Path(path)
         self.nodes: dict[str, yaml.Node] = {}
         with reading(path, MAX_YAML_BYTES) as file:
-            for key, value in _entries(file.read_bytes()):
+            for key, value in _entries(file.read_text(encoding="utf-8-sig", errors="replace")):
                 name = key.value.strip().lower()
                 if name in self.nodes:
                     raise MmpError(f"line {key.start_mark.line + 1}: {quoted(name)} is given twice")
@@ -80,8 +82,13 @@ class Settings:
         return x, y, yaw
 
     def file(self, key: str) -> Path:
-        """A file name, which is relative to this file."""
-        return self.path.parent / self.text(key)
+        """A file that exists. Its name is relative to this one."""
+        file = self.path.parent / self.text(key)
+        if not os.path.exists(file):  # noqa: PTH110 (Path.exists raises for a name that is too long)
+            beside = file.name in (entry.name for entry in self.path.parent.iterdir())
+            hint = f"; for the one beside this file, write {quoted(file.name)}" if beside else ""
+            raise self.error(key, f"names {file}: no such file{hint}")
+        return file
 
     def _node(self, key: str) -> yaml.Node:
         if key not in self:
@@ -111,9 +118,11 @@ def number(text: str) -> float | None:
     return value if math.isfinite(value) and "_" not in text else None
 
 
-def _entries(content: bytes) -> list[tuple[yaml.Node, yaml.Node]]:
+def _entries(text: str) -> list[tuple[yaml.Node, yaml.Node]]:
+    # map_server's parser takes tabs for spaces and passes over OpenCV's "%YAML:1.0"; PyYAML does neither.
+    text = re.sub(r"(?m)^%YAML.*", "", text).replace("\t", " ")
     try:
-        root = yaml.compose(content, yaml.SafeLoader)
+        root = yaml.compose(text, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark or error.problem_mark
         raise MmpError(

@@ -142,5 +142,7 @@ def _check_placement(settings: Settings, geometry: Geometry) -> None:
     """A scene may repeat what its map says, but not contradict it."""
     if "resolution" in settings and not np.isclose(settings.number("resolution"), geometry.resolution):
         raise settings.error("resolution", f"differs from the map's {geometry.resolution}; leave it out")
-    if "origin" in settings and not np.allclose(settings.pose("origin"), geometry.origin, rtol=0, atol=1e-4):
+    if "origin" in settings and not np.allclose(
+        settings.pose("origin")[:2], geometry.origin[:2], rtol=0, atol=1e-4
+    ):
         raise settings.error("origin", f"differs from the map's {list(geometry.origin)}; leave it out")

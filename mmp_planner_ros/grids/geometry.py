@@ -15,13 +15,13 @@ from numpy.typing import ArrayLike
 
 from ..arrays import BoolArray, FloatArray, IntArray
 from ..errors import MmpError
-from ..limits import MAX_CELLS, require_within
+from ..limits import MAX_CELLS, SHRINK, require_within
 
 Window = tuple[slice, slice]
 
 
 class Pose(NamedTuple):
-    """A frame's place in its parent: metres and radians."""
+    """A frame's pose in its parent: metres and radians."""
 
     x: float = 0.0
     y: float = 0.0
@@ -37,7 +37,7 @@ class Pose(NamedTuple):
         return np.asarray(points, dtype=float) @ self.rotation.T + (self.x, self.y)
 
     def compose(self, child: Pose) -> Pose:
-        """The place in the parent of a frame that lies at `child` in this one."""
+        """The pose in the parent of a frame that lies at `child` in this one."""
         x, y = self.apply(child[:2]).tolist()
         return Pose(x, y, self.yaw + child.yaw)
 
@@ -48,7 +48,7 @@ class Pose(NamedTuple):
 
 @dataclass(frozen=True)
 class Geometry:
-    """A grid's size and place. `origin` is the outer corner of cell (0, 0)."""
+    """A grid's size and pose. `origin` is the outer corner of cell (0, 0)."""
 
     shape: tuple[int, int]
     resolution: float
@@ -66,7 +66,7 @@ class Geometry:
             raise MmpError(f"the resolution must be from 0.001 to 1000 metres a cell, not {self.resolution}")
         if not all(abs(value) < 1e9 for value in self.origin):
             raise MmpError(f"the origin is not a place on Earth: {list(self.origin)}")
-        require_within("cells in the grid", rows * cols, MAX_CELLS)
+        require_within("cells in the grid", rows * cols, MAX_CELLS, SHRINK)
 
     def to_cells(self, points: ArrayLike) -> FloatArray:
         """(x, y) in metres → fractional (row, col)."""
@@ -109,6 +109,10 @@ class Geometry:
         x, y = self.to_metres((rows.start - 0.5, cols.start - 0.5))
         shape = (rows.stop - rows.start, cols.stop - cols.start)
         return Geometry(shape, self.resolution, Pose(x, y, self.origin.yaw))
+
+    def upright(self) -> Geometry:
+        """The same cells, turned about the origin to a yaw of 0."""
+        return Geometry(self.shape, self.resolution, self.origin._replace(yaw=0.0))
 
     def cells_from(self, other: Geometry) -> FloatArray:
         """The 2×3 affine map from `other`'s (col, row) to this grid's, as OpenCV's warps take it."""

@@ -53,9 +53,9 @@ def test_colour_transparency_and_sixteen_bits(tmp_path):
     assert cells(write_map(tmp_path, [[0, 256, 257, 25700]], np.uint16, mode="raw")) == [[0, 0, 1, 100]]
 
 
-def test_the_top_left_pixel_lands_where_a_turned_origin_puts_it(tmp_path):
+def test_the_top_left_pixel_lands_where_nav2_puts_it_whatever_the_origins_yaw(tmp_path):
     grid = load_map(write_map(tmp_path, [[0, 255, 255], [255, 255, 255]], origin=[10, 20, np.pi / 2]))
-    assert_allclose(grid.geometry.to_metres(np.argwhere(grid.layers["occupancy"] == 100)), [[9.25, 20.25]])
+    assert_allclose(grid.geometry.to_metres(np.argwhere(grid.layers["occupancy"] == 100)), [[10.25, 20.75]])
 
 
 def test_grey_205_is_free_at_a_quarter_with_a_warning_that_counts(tmp_path, caplog):
@@ -71,13 +71,16 @@ def test_grey_205_is_free_at_a_quarter_with_a_warning_that_counts(tmp_path, capl
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
         lambda text: text.replace("image", "Image").replace("resolution", "RESOLUTION"),
         lambda text: "# Second floor\n---\n" + text + "saved_by: slam_toolbox\n",
+        lambda text: "%YAML:1.0\n---\n" + text,
+        lambda text: text.replace(": ", ":\t").replace("\n", "\t# a note\n", 2).replace("196", "196\t"),
+        lambda text: "# \udce9tage 2, in Latin-1\n" + text,
         lambda text: text.replace("0.5", "5e-1").replace("0.65", "'0.65'"),
     ],
 )
 def test_a_retyped_file_is_the_same_map(tmp_path, retyped):
     path = write_map(tmp_path)
     expected = cells(path)
-    path.write_text(retyped(path.read_text()), encoding="utf-8")
+    path.write_text(retyped(path.read_text()), encoding="utf-8", errors="surrogateescape")
     assert (cells(path), load_map(path).geometry) == (expected, Geometry((1, 8), 0.5))
 
 
@@ -94,6 +97,10 @@ def test_a_retyped_file_is_the_same_map(tmp_path, retyped):
         ({"mode": "binary"}, "one of trinary, scale, raw"),
         ({"Negate": 1}, '"negate" is given twice'),
         ({"image": "absent.pgm"}, "absent.pgm: no such file"),
+        (
+            {"image": "/home/robot/map.png"},
+            'map.yaml: line 1: "image" names /home/robot/map.png: no such file; for',
+        ),
         ({"image": "map.yaml"}, "not a PNG"),
     ],
 )
@@ -105,7 +112,16 @@ def test_a_fault_is_named(tmp_path, changes, cause):
 
 def test_a_saved_map_keeps_every_grade_and_its_place(tmp_path):
     grades = np.arange(-1, 101, dtype=np.int8).reshape(6, 17)
-    geometry = Geometry(grades.shape, 0.03, Pose(-1e-7, 4e6 + 0.125, 0.3))
+    geometry = Geometry(grades.shape, 0.03, Pose(-1e-7, 4e6 + 0.125))
     save_map(tmp_path / "coûts: 1.yaml", geometry, grades)
     assert load_map(tmp_path / "coûts: 1.yaml").geometry == geometry
     assert_array_equal(cells(tmp_path / "coûts: 1.yaml"), grades)
+
+
+def test_a_turned_grid_is_saved_upright_so_that_nav2_puts_it_in_the_same_place(tmp_path):
+    geometry, grades = Geometry((40, 60), 0.1, Pose(3, 4, 0.6)), np.zeros((40, 60))
+    grades[30:35, 50:55] = 70
+    save_map(tmp_path / "turned.yaml", geometry, grades)
+    saved = load_map(tmp_path / "turned.yaml")
+    patch = saved.geometry.to_metres(np.argwhere(saved.layers["occupancy"] == 70))
+    assert_allclose(patch.mean(axis=0), geometry.to_metres((32, 52)), atol=0.05)

@@ -1,3 +1,6 @@
+import csv
+
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -32,14 +35,16 @@ def test_tables_as_people_save_them_give_the_same_paths(tmp_path, text):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("", "there is no header row; expected path_id,x,y"),
-        ("0,1,2\n0,3,4\n", "there is no header row"),
-        ("id,x,y\n0,1,2\n", "the header has no column path_id"),
-        ("path_id,x (ft),y (ft)\n0,1,2\n", "the header has no column x, y"),
+        ("", "there are no columns x and y in metres; expected a header such as path_id,x,y"),
+        ("0.5,1,2\n1.5,3,4\n", "the first column may be x, a time or an id"),
+        ("lat,lon\n48.1,11.5\n48.2,11.5\n", "no columns x and y"),
+        ("path_id,x (ft),y (ft)\n0,1,2\n", "no columns x and y in metres"),
+        ("gps_x,gps_y,odom_x,odom_y\n1,2,3,4\n", 'both "gps_x" and "odom_x" may be'),
+        ("1,0,odom,base_link,1,2,0,0,0,0,1\n1,0,map,odom,1,2,0,0,0,0,1\n", "several frames"),
         ("path_id,x,y,X\n0,1,2,3\n", "two columns named x"),
         ("path_id,x,y\n", "no rows under the header"),
-        ("path_id,x,y\n0,1,5,2,5\n", "line 2: the header has 3 columns, and this row 5; decimal commas need"),
-        ("title\npath_id,x,y\n0,1,2\n0,3", "line 4: the header has 3 columns, and this row 2"),
+        ("path_id,x,y\n0,1,5,2,5\n", "line 2: the table has 3 columns, and this row 5; decimal commas need"),
+        ("title\npath_id,x,y\n0,1,2\n0,3", "line 4: the table has 3 columns, and this row 2"),
         ("path_id,x,y\n0,1,NaN\n", 'line 2: y must be a plain number of metres, not "NaN"'),
         ("path_id,x,y\n0,1e300,1\n", "x must be a plain number"),
         ("path_id;x;y\n0;1.234,5;2\n", 'not "1.234,5"'),
@@ -55,6 +60,80 @@ def test_a_fault_is_named(tmp_path, content, cause):
     with pytest.raises(MmpError, match=r"paths\.csv: ") as caught:
         read(tmp_path, content)
     assert cause in str(caught.value)
+
+
+X = np.arange(3, 37, 0.5)
+ROUTE = np.column_stack([X, 10 + 3 * np.sin(X / 5)]).round(3)
+YAWS = np.arctan(0.6 * np.cos(X / 5))
+LOGS = {
+    "plain": ("t,x,y", "{n},{x},{y}"),
+    "waypoints": ("Point,X (meters),Y (meters)", "{n},{x},{y}"),
+    "numbered waypoints": ("id,x,y,yaw", "{n},{x},{y},{yaw}"),
+    "raceline": (
+        "# made by an optimiser\n# s_m; x_m; y_m; psi_rad; vx_mps; vy_mps",
+        "{n}; {x}; {y}; 0; 1; 0",
+    ),
+    "rostopic": (
+        "%time,field.header.frame_id,field.pose.position.x,field.pose.position.y,field.twist.x,field.twist.y",
+        "{t}000,map,{x},{y},1,0",
+    ),
+    "plotjuggler": (
+        "__time,/cmd_vel/linear/x,/cmd_vel/linear/y,/odom/pose/position/x,/odom/pose/position/y",
+        "{t},1,0,,\n{t},,,{x},{y}",
+    ),
+    "euroc": (
+        "#timestamp, p_RS_R_x [m], p_RS_R_y [m], q_RS_x [], q_RS_y [], v_RS_R_x [m s^-1]",
+        "{t},{x},{y},0,0,1",
+    ),
+    "tum": ("# ground truth\n# timestamp tx ty tz qx qy qz qw", "{t} {x} {y} 0 0 0 {qz} {qw}"),
+    "tum, bare": ("", "{n}.5 {x} {y} 0.0  0 0 {qz} {qw}"),
+    "kitti": ("", "{cos} -{sin} 0 {x} {sin} {cos} 0 {y} 0 0 1 0.1"),
+    "kitti, of a camera": ("", "{cos} 0 {sin} {x} 0 1 0 0.1 -{sin} 0 {cos} {y}"),
+    "echo of odometry": ("", "{t},500,odom,base_link,{x},{y},0.0,0.0,0.0,{qz},{qw}" + ",0.0" * 78),
+    "echo of poses": ("", "{t},500,map,{x},{y},0.0,0.0,0.0,{qz},{qw}"),
+    "x and y": ("", "{x},{y}"),
+    "x, y and z": ("", "{x}\t{y}\t0.0"),
+    "x, y, yaw and speed": ("", "{x}, {y}, {yaw}, 1.2"),
+    "a date first": ("", "{t};{x};{y}"),
+    "a count first": ("", "{n} {x} {y}"),
+}
+
+
+@pytest.mark.parametrize(("header", "row"), LOGS.values(), ids=LOGS)
+def test_a_log_as_a_tool_exports_it_is_one_route(tmp_path, header, row):
+    turns = [
+        {"yaw": a, "cos": np.cos(a), "sin": abs(np.sin(a)), "qz": np.sin(a / 2), "qw": np.cos(a / 2)}
+        for a in YAWS
+    ]
+    rows = [row.format(n=n, t=1750000000 + n, x=x, y=y, **turns[n]) for n, (x, y) in enumerate(ROUTE)]
+    assert read(tmp_path, "\n".join([header, *rows])) == {"paths": ROUTE.tolist()}
+
+
+@pytest.mark.parametrize("header", ["", "id,x,y\n", "Route;x;y\n"])
+def test_ids_part_routes_under_other_headings_or_none(tmp_path, header):
+    text = header + "4,1,2\n4,3,4\n2,5,6\n2,7,8\n".replace(",", ";" if ";" in header else ",")
+    assert read(tmp_path, text) == {"4": [[1, 2], [3, 4]], "2": [[5, 6], [7, 8]]}
+
+
+def test_a_log_is_split_where_it_jumps(tmp_path):
+    text = "".join(f"{x},{y}\n" for x, y in [*ROUTE, *ROUTE])
+    assert read(tmp_path, text) == {"paths 1": ROUTE.tolist(), "paths 2": ROUTE.tolist()}
+
+
+@pytest.mark.parametrize("header", ["path_id,x,y", "t,x,y"])
+@pytest.mark.parametrize("last", ["Total,{},{}", "TOTAL,,{}", "Average,20,10", "Gesamt,{},{}"])
+def test_a_spreadsheets_total_is_no_route_and_no_point(tmp_path, header, last):
+    rows = [header, *(f"1,{x},{y}" for x, y in ROUTE), last.format(*ROUTE.sum(axis=0))]
+    assert list(read(tmp_path, "\n".join(rows)).values()) == [ROUTE.tolist()]
+
+
+@pytest.mark.parametrize("name", ["=cmd()", "+cmd", "-2+3", "@SUM(A1)", "'=1", "a;=cmd()"])
+def test_an_id_is_written_as_text_for_a_spreadsheet_and_reads_back(tmp_path, name):
+    write_paths(tmp_path / "paths.csv", {name: ROUTE})
+    assert list(read_paths(tmp_path / "paths.csv")) == [name]
+    for separator in ",;":
+        row = list(csv.reader((tmp_path / "paths.csv").read_text().splitlines(), delimiter=separator))[1]
+        assert not any(cell.startswith(tuple("=+-@")) for cell in row)
 
 
 def test_pairs_are_found_by_column_name_and_have_ids_of_their_own(tmp_path):
