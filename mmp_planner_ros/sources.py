@@ -6,7 +6,7 @@ import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from .bags.names import is_bag
+from .bags.names import is_bag, needing_rosbags
 from .bags.topics import BagOptions
 from .demonstrations.demonstration import Demonstration, Verdict
 from .errors import MmpError
@@ -43,7 +43,8 @@ def read_demonstrations(
                 progress(done / len(demonstrations))
         return
 
-    from .bags.replay import Replay  # rosbags is slow to import, and a scene does not need it
+    with needing_rosbags():
+        from .bags.replay import Replay
 
     routes = None if paths is None else read_paths(paths)
     with Replay(source, None if map is None else load_map(map), options, routes) as replay:
@@ -54,5 +55,5 @@ def read_demonstrations(
                 on_verdict(outcome)
         for warning in replay.warnings:
             (on_warning or _log.warning)(f"{source}: {warning}")
-        if not replay.statistics.demonstrations:
-            raise MmpError(f"{source}: {'; '.join(replay.problems())}")
+        if problems := replay.problems():
+            raise MmpError(f"{source}: {'; '.join(problems)}")

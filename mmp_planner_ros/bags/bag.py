@@ -137,6 +137,10 @@ class Bag(ExitStack):
         except Exception as error:  # as for a damaged file
             raise MmpError(f"the bytes are not a {record.type}") from error
 
+    def serialised(self, record: Record) -> bytes:
+        """A ROS 2 message as it goes on the wire, checked and uncompressed."""
+        return bytes(typestore().serialize_cdr(self.message(record), record.type))
+
     def _open_parts(self) -> list[_Part]:
         if not self.path.exists():
             raise MmpError(f"{self.path}: no such file or folder")
@@ -145,7 +149,6 @@ class Bag(ExitStack):
             inside = [entry for entry in sorted(self.path.iterdir()) if _looks_like_a_source(entry)]
             hint = f"; did you mean {inside[-1]}?" if inside else ""
             raise MmpError(f"{self.path}: the folder holds no .mcap, .db3 or .bag file{hint}")
-        self._note_missing(files)
         parts, faults = [], []
         for file in files:
             try:
@@ -156,6 +159,7 @@ class Bag(ExitStack):
                 self._damage[file.name] = f"is left out: {reason}"
         if not parts:
             raise MmpError(faults[0])
+        self._note_missing(files, sum(part.counts.total() for part in parts))
         if len({part.ros1 for part in parts if part.counts}) > 1:
             raise MmpError(f"{self.path}: the folder mixes ROS 1 and ROS 2 files; give each on its own")
         return sorted(parts, key=lambda part: part.start)
@@ -183,16 +187,18 @@ class Bag(ExitStack):
     def _scratch(self) -> Path:
         return Path(self.enter_context(TemporaryDirectory(prefix="mmp-")))
 
-    def _note_missing(self, files: list[Path]) -> None:
-        """Name the files that metadata.yaml lists and the folder lacks."""
+    def _note_missing(self, files: list[Path], messages: int) -> None:
+        """Name the files that metadata.yaml lists and the folder lacks, unless they were only renamed."""
         metadata = (self.path if self.path.is_dir() else self.path.parent) / "metadata.yaml"
         if self.path.is_dir() or self.path == metadata:
             have = {file.name.removesuffix(".zstd") for file in files}
             with suppress(OSError, yaml.YAMLError, LookupError, TypeError, ValueError):
                 if metadata.stat().st_size <= MAX_YAML_BYTES:
                     listed = yaml.safe_load(metadata.read_bytes())["rosbag2_bagfile_information"]
-                    for name in (Path(name).name for name in listed["relative_file_paths"]):
-                        if name.removesuffix(".zstd") not in have:
+                    names = [Path(name).name for name in listed["relative_file_paths"]]
+                    whole = len(files) >= len(names) or messages >= listed.get("message_count", 0) > 0
+                    for name in names:
+                        if not whole and name.removesuffix(".zstd") not in have:
                             self._damage[name] = "is missing, and its part of the recording with it"
 
 

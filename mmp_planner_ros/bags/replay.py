@@ -5,26 +5,32 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..arrays import FloatArray
+from ..codecs.common import decode_frame
 from ..codecs.grids import decode_grid
-from ..codecs.inputs import DEMONSTRATION, GRID, ODOMETRY, POSE, Input
+from ..codecs.inputs import DEMONSTRATION, GRID, ODOMETRY, POSE, STATIC_TF, TF, Input
 from ..codecs.topics import is_planner_output
 from ..demonstrations.demonstration import Verdict
 from ..demonstrations.intake import Intake
 from ..demonstrations.pairing import GivenRoutes, Outcome
 from ..errors import MmpError
-from ..grids import Grid
+from ..grids import OCCUPANCY, Geometry, Grid, Pose
 from ..grids.grid import unknown_layers
+from ..grids.transforms import Transforms, two_parents
 from .bag import Bag
 from .salvage import Record
 from .statistics import Statistics, Track, commonest_reasons
 from .topics import BagOptions, choose_topics
 
 MAP = "--map"  # stands for the topic of a map that comes from a file
+LONGEST_CONFLICT = 0.2  # share of a drive over which two publishers may contradict each other
 
 
 class Replay(ExitStack):
@@ -50,7 +56,8 @@ class Replay(ExitStack):
             ignored_layers=options.ignored_layers,
         )
         self._given = GivenRoutes(routes, self.intake.fusion) if routes else None
-        self._map, self._ignored = map, options.ignored_layers
+        self._map, self._options = map, options
+        self._notes: list[str] = []
         self._skipped: Counter[str] = Counter()
         self._first_faults: dict[str, str] = {}
         self._undecided: str | None = None
@@ -86,11 +93,30 @@ class Replay(ExitStack):
             for topic, count in self._skipped.items()
         ]
         faults = self.statistics.faults_of_grids(self.poses) if self.statistics.demonstrations else []
+        transforms, poses = self.intake.transforms, self.poses
+        on_the_way = [link.child for link in transforms.to_world]
+        faults += [
+            two_parents(child, parents)
+            for child, parents in transforms.parents.items()
+            if child in on_the_way
+        ]
+        if poses and self.statistics.demonstrations:
+            faults += self.statistics.faults_of_clocks(on_the_way, poses)
         seen = {name for grids in self.statistics.grids.values() for name in grids.having}
-        return [*self.bag.warnings, *skipped, *faults, *unknown_layers(self._ignored, seen)]
+        return [
+            *self.bag.warnings,
+            *self._notes,
+            *skipped,
+            *faults,
+            *unknown_layers(self._options.ignored_layers, seen),
+        ]
 
     def problems(self) -> list[str]:
-        """Why there was no demonstration."""
+        """Why the bag cannot be learned from; none if it can."""
+        if conflicts := self._conflicts():
+            return conflicts
+        if self.statistics.demonstrations:
+            return []
         if self._undecided:
             return [self._undecided]
         if not self.bag.topics:
@@ -100,15 +126,32 @@ class Replay(ExitStack):
         missing += [self._no_poses()] if not (poses or statistics.paths or self._given) else []
         if not statistics.grids and poses:
             missing += statistics.faults_of_poses(poses)
-            if "map" not in self.intake.transforms.frames:
-                frames = ", ".join(self.intake.transforms.roots)
-                missing += [f'a map from --map lies in the frame "map", and the poses are in {frames}']
+        world = self.intake.transforms.world
+        if poses and _drifts(world) and (self._map or not statistics.grids) and not self._options.map_frame:
+            missing.append(
+                f'the poses are in "{world}", which drifts: a --map needs --map-frame to lie in it'
+            )
         if missing:
             return missing + statistics.faults_of_grids(poses)
         reasons = (statistics.faults_of_poses(poses) if poses else []) or commonest_reasons(
             statistics.rejections
         )
         return statistics.faults_of_grids(poses) + reasons or ["the poses jump about, and form no route"]
+
+    def _conflicts(self) -> list[str]:
+        """Publishers that contradict each other for much of the drive leave none of it to be trusted."""
+        transforms, poses = self.intake.transforms, self.poses
+        if self._given or not poses:
+            return []
+        links = [
+            link for link in transforms.to_world if self.intake.follows_tf or link is not transforms.mover
+        ]
+        return [
+            f"{link.conflict}: stop one of the publishers"
+            + ", or choose the poses with --odom" * (link is transforms.mover)
+            for link in links
+            if link.conflict_seconds > LONGEST_CONFLICT * (poses.last - poses.first) > 0
+        ]
 
     def _no_grid(self) -> str:
         grids = self._topics_of(GRID)
@@ -145,12 +188,14 @@ class Replay(ExitStack):
     def _layers_of(self, topic: str) -> list[str]:
         for record in islice(self.bag.records([topic]), 5):
             with suppress(MmpError):
-                return list(decode_grid(self.bag.message(record))[0].without(self._ignored).layers)
+                return list(
+                    decode_grid(self.bag.message(record))[0].without(self._options.ignored_layers).layers
+                )
         return []
 
     def _play(self, progress: Callable[[float], None] | None) -> Iterator[Outcome]:
-        if self._map is not None:
-            yield from self._feed(GRID, MAP, (self._map, 0.0))
+        if stand_in := self._stand_in():
+            yield from self._feed(GRID, MAP, (stand_in, 0.0))
         # A map that was published once holds for the whole drive, even if the recorder came by it late.
         once = [t for t, role in self.roles.items() if role is GRID and self.bag.topics[t].messages == 1]
         for record in self.bag.records(once):
@@ -165,6 +210,41 @@ class Replay(ExitStack):
             yield from self._given.rest() if self._given else self.intake.flush()
         if progress:
             progress(1.0)
+
+    def _stand_in(self) -> Grid | None:
+        """The map from a file, in its frame; or open ground round the robot, where no grid is needed."""
+        frame = decode_frame(self._options.map_frame or "")
+        if self._map is None and (self._options.needs_grid or GRID in self.roles.values()):
+            return None
+        if self._map and frame:
+            return replace(self._map, frame=frame)
+        transforms = self._scan_transforms(frame or "map")
+        frame = frame or ("map" if "map" in transforms.frames else transforms.world) or "map"
+        if self._map is None:
+            corner = np.zeros(2)
+            with suppress(MmpError):
+                corner += transforms.lookup(transforms.base, frame)[:2]
+            geometry = Geometry((200, 200), 1000.0, Pose(*(corner - 100_000)))
+            return Grid(geometry, {OCCUPANCY: np.zeros(geometry.shape)}, frame)
+        if frame == "map" or _drifts(frame):
+            return self._map
+        self._notes.append(f'there is no frame "map", so the map is taken to lie in "{frame}"')
+        return replace(self._map, frame=frame)
+
+    def _scan_transforms(self, frame: str) -> Transforms:
+        """The tree of frames, read until the robot is joined to `frame`."""
+        scan = Intake(base_frame=self._options.base_frame)
+        for record in self.bag.records(
+            [t for t, role in self.roles.items() if role in (TF, STATIC_TF, ODOMETRY, POSE)]
+        ):
+            with suppress(MmpError):
+                self.roles[record.topic].take(scan, record.topic, self.bag.message(record))
+            if scan.transforms.base and frame in (
+                scan.transforms.world,
+                *(link.child for link in scan.transforms.to_world),
+            ):
+                break
+        return scan.transforms
 
     def _take(self, record: Record) -> list[Outcome]:
         try:
@@ -181,3 +261,8 @@ class Replay(ExitStack):
             return role.feed(self.intake, topic, decoded)
         outcomes = [] if role is DEMONSTRATION else role.feed(self.intake, topic, decoded)
         return outcomes + (self._given.passed() if role is GRID else [])
+
+
+def _drifts(frame: str) -> bool:
+    """Whether this is an odometry frame, which no saved map can be assumed to lie in."""
+    return "odom" in frame.rpartition("/")[2]

@@ -13,6 +13,7 @@ from ..demonstrations.polyline import length
 from ..errors import MmpError
 from ..features.spec import FeatureSpec
 from ..files.maps import load_map
+from ..files.paths import read_paths
 from ..learning.example import prepare
 from .replay import Replay
 from .statistics import commonest_reasons
@@ -96,17 +97,19 @@ class BagReport:
 def inspect_bag(
     path: str | Path,
     *,
+    paths: str | Path | None = None,
     map: str | Path | None = None,
     options: BagOptions = BagOptions(),  # noqa: B008 (immutable)
     progress: Callable[[float], None] | None = None,
 ) -> BagReport:
     """Read the bag as training would, and judge each demonstration without learning from it."""
     trial = _Trial()
-    with Replay(path, None if map is None else load_map(map), options) as replay:
+    routes = None if paths is None else read_paths(paths)
+    with Replay(path, None if map is None else load_map(map), options, routes) as replay:
         for outcome in replay.outcomes(progress):
             trial.verdicts.append(outcome if isinstance(outcome, Verdict) else trial.judge(outcome))
         usable = sum(verdict.outcome != "rejected" for verdict in trial.verdicts)
-        problems = [] if replay.statistics.demonstrations else replay.problems()
+        problems = replay.problems()
         if not usable and not problems:
             problems = replay.statistics.faults_of_grids(replay.poses) + commonest_reasons(trial.verdicts)
         return BagReport(

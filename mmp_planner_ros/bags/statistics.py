@@ -13,6 +13,7 @@ from ..codecs.inputs import DEMONSTRATION, GRID, ODOMETRY, POSE, TF, Input
 from ..demonstrations.cutting import MIN_SPAN
 from ..demonstrations.demonstration import Verdict
 from ..grids import Grid
+from ..grids.links import LONGEST_GAP, clocks_differ
 from ..grids.transforms import Transform
 
 SAMPLED = 16  # every so many grids of a long recording are looked into
@@ -44,7 +45,7 @@ class Track(Span):
     def add(self, transform: Transform) -> None:
         self.count(transform.stamp)
         if self.newest:
-            self.metres += math.dist(self.newest.place[:2], transform.place[:2])
+            self.metres += math.dist(self.newest.pose[:2], transform.pose[:2])
         self.newest = transform
 
 
@@ -123,7 +124,21 @@ class Statistics:
             if poses and grids.moves and (grids.last < poses.first or poses.last < grids.first):
                 faults.append(
                     f"{topic} and the poses do not overlap in time: it is stamped {grids}, and they {poses}; "
-                    "check use_sim_time"
+                    + clocks_differ(abs(grids.first - poses.first))
+                )
+        return faults
+
+    def faults_of_clocks(self, frames: list[str], poses: Track) -> list[str]:
+        """Which of these frames move for as long as the robot does, but at another time."""
+        faults = []
+        for frame, track in self.frames.items():
+            offset, lengths = (
+                abs(track.first - poses.first),
+                (track.last - track.first, poses.last - poses.first),
+            )
+            if frame in frames and offset > LONGEST_GAP + abs(lengths[0] - lengths[1]):
+                faults.append(
+                    f'TF stamps "{frame}" {track}, and the poses run {poses}: {clocks_differ(offset)}'
                 )
         return faults
 

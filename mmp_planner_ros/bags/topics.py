@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from argparse import Namespace
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
@@ -19,6 +20,21 @@ class BagOptions:
     base_frame: str | None = None
     namespace: str | None = None  # one robot's, of several
     ignored_layers: tuple[str, ...] = ()  # left out of every grid, a scene's too
+    map_frame: str | None = None  # of a map from a file
+    needs_grid: bool = True  # False where only the routes are wanted
+
+    @classmethod
+    def from_arguments(cls, arguments: Namespace) -> BagOptions:
+        """From the flags of an `mmp` command."""
+        return cls(
+            tuple(arguments.grid),
+            arguments.odom,
+            arguments.base_frame,
+            arguments.namespace,
+            tuple(arguments.ignore_layer),
+            arguments.map_frame,
+            needs_grid=arguments.command != "extract",
+        )
 
 
 def choose_topics(

@@ -199,7 +199,9 @@ def _source_flags(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--paths", type=path, metavar="CSV", help="routes as path_id,x,y, in place of the source's own"
     )
-    command.add_argument("--map", type=path, metavar="MAP_YAML", help="a map_server map, in the frame `map`")
+    command.add_argument(
+        "--map", type=path, metavar="MAP_YAML", help="a map_server map, in place of the source's own"
+    )
     command.add_argument(
         "--ignore-layer", action="append", default=[], metavar="NAME", help="a layer to leave out; repeatable"
     )
@@ -209,4 +211,5 @@ def _source_flags(command: argparse.ArgumentParser) -> None:
     )
     bags.add_argument("--odom", metavar="TOPIC", help="the odometry or pose topic to read")
     bags.add_argument("--base-frame", metavar="FRAME", help="the robot's own frame")
+    bags.add_argument("--map-frame", metavar="FRAME", help="the frame that --map lies in")
     bags.add_argument("--namespace", metavar="NS", help="one robot among several")

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from ..arrays import FloatArray
-from ..bags.names import is_bag
+from ..bags.names import is_bag, needing_rosbags
+from ..bags.topics import BagOptions
 from ..costs.model import Model
 from ..demonstrations.demonstration import Verdict
 from ..demonstrations.polyline import length
@@ -33,10 +34,13 @@ def run(arguments: Namespace) -> None:
 
 
 def _bag(arguments: Namespace) -> Findings:
-    from ..bags.report import inspect_bag  # rosbags is slow to import
+    with needing_rosbags():
+        from ..bags.report import inspect_bag
 
-    options, progress = sources.bag_options(arguments), console.progress(f"reading {arguments.source}")
-    report = inspect_bag(arguments.source, map=arguments.map, options=options, progress=progress)
+    options, progress = BagOptions.from_arguments(arguments), console.progress(f"reading {arguments.source}")
+    report = inspect_bag(
+        arguments.source, paths=arguments.paths, map=arguments.map, options=options, progress=progress
+    )
     return report.to_dict(), str(report).splitlines()
 
 

@@ -20,7 +20,7 @@ def decode_header(header: Any) -> tuple[str, float]:
     return decode_frame(header.frame_id), header.stamp.sec + header.stamp.nanosec * 1e-9
 
 
-def decode_place(position: Any, orientation: Any) -> Rigid:
+def decode_rigid(position: Any, orientation: Any) -> Rigid:
     """A quaternion of zeros, which is what an unfilled one is in ROS 1, means no rotation."""
     x, y, z = position.x, position.y, position.z
     quaternion = orientation.x, orientation.y, orientation.z, orientation.w
@@ -34,5 +34,5 @@ def decode_place(position: Any, orientation: Any) -> Rigid:
 
 def decode_geometry(info: Any) -> Geometry:
     """From nav_msgs/MapMetaData."""
-    origin = decode_place(info.origin.position, info.origin.orientation).flattened()
+    origin = decode_rigid(info.origin.position, info.origin.orientation).flattened()
     return Geometry((info.height, info.width), info.resolution, origin)

@@ -32,9 +32,10 @@ def decode_grid(message: Any) -> tuple[Grid, float]:
 
 
 def _occupancy_grid(message: Any) -> _Decoded:
-    geometry = decode_geometry(message.info)
+    """The origin's yaw is ignored, as Nav2's static layer and AMCL ignore it."""
+    geometry = decode_geometry(message.info).upright()
     values = _shaped(np.asarray(message.data, dtype=np.int8), geometry.shape, "the OccupancyGrid")
-    occupancy = np.minimum(values, 100).astype(np.float32)
+    occupancy = np.minimum(values, 100, dtype=np.float32)
     occupancy[values < 0] = np.nan
     return geometry, {OCCUPANCY: occupancy}
 
@@ -111,7 +112,7 @@ def _without_infinities(layer: FloatArray) -> FloatArray:
 
 
 def _layer_names(layers: Sequence[str]) -> list[str]:
-    require_within("layers in the grid", len(layers), MAX_LAYERS)
+    require_within("layers in the grid", len(layers), MAX_LAYERS, "publish only those that are needed")
     names = list(layers)
     if not names:
         raise MmpError("the grid has no layers")

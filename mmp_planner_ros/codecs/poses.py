@@ -10,7 +10,7 @@ from ..demonstrations.paths import StampedPath
 from ..errors import MmpError
 from ..grids.transforms import Transform
 from ..limits import MAX_PATH_POINTS, require_within
-from .common import decode_frame, decode_header, decode_place
+from .common import decode_frame, decode_header, decode_rigid
 
 
 def decode_tf(message: Any) -> list[Transform]:
@@ -21,8 +21,8 @@ def decode_tf(message: Any) -> list[Transform]:
         try:
             if not parent or not child or parent == child:
                 raise MmpError("it needs two different frames")
-            place = decode_place(stamped.transform.translation, stamped.transform.rotation)
-            transforms.append(Transform(parent, child, stamp, place))
+            pose = decode_rigid(stamped.transform.translation, stamped.transform.rotation)
+            transforms.append(Transform(parent, child, stamp, pose))
         except MmpError as error:
             fault = MmpError(f'the transform from "{parent}" to "{child}": {error}')
     if fault and not transforms:
@@ -37,14 +37,14 @@ def decode_odometry(message: Any) -> Transform:
     (parent, stamp), pose = decode_header(message.header), message.pose.pose
     child = decode_frame(message.child_frame_id)
     return Transform(
-        parent or "odom", child or "base_link", stamp, decode_place(pose.position, pose.orientation)
+        parent or "odom", child or "base_link", stamp, decode_rigid(pose.position, pose.orientation)
     )
 
 
 def decode_pose(message: Any) -> Transform:
     """From a PoseStamped or a PoseWithCovarianceStamped. These do not name the child frame."""
     (parent, stamp), pose = decode_header(message.header), getattr(message.pose, "pose", message.pose)
-    return Transform(parent or "map", "", stamp, decode_place(pose.position, pose.orientation))
+    return Transform(parent or "map", "", stamp, decode_rigid(pose.position, pose.orientation))
 
 
 def decode_path(message: Any) -> StampedPath:

@@ -9,13 +9,16 @@ from __future__ import annotations
 import math
 from collections import defaultdict, deque
 from collections.abc import Iterable
+from functools import partial
 
 from ..errors import MmpError
 from ..grids import Grid
 from ..grids.fusion import NO_GRID, MapFusion
-from ..grids.transforms import LONGEST_GAP, REWIND, Link, Transform, Transforms
+from ..grids.links import LONGEST_GAP, Link
+from ..grids.transforms import Transform, Transforms
 from ..limits import MAX_WAITING_BYTES
 from .autonomy import Twist
+from .clock import Delivery, StampGate
 from .drive import Drive
 from .pairing import Outcome
 from .paths import PathQueue, StampedPath
@@ -44,7 +47,7 @@ class Intake:
         self._grids: dict[str, deque[tuple[float, Grid]]] = defaultdict(deque)  # waiting, by topic
         self._grid_stamps: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=2))  # the last two
         self._paths = PathQueue(self.transforms, self.fusion)
-        self._stragglers: dict[str, tuple[float, float]] = {}  # stream → stamps that are of the clock before
+        self._gate = StampGate(self._rewind)
         self._outcomes: list[Outcome] = []
         self._grid_faults: dict[str, str] = {}  # by topic
         self._grid_frame = ""  # of the newest grid
@@ -52,36 +55,32 @@ class Intake:
 
     def add_grid(self, topic: str, grid: Grid, stamp: float) -> list[Outcome]:
         grid = grid.without(self._ignored_layers)
-        if grid.layers and not self._straggles(topic, stamp):
-            if self.fusion.rolls(topic) and 0 < stamp < max(self._grid_stamps[topic], default=0) - REWIND:
-                self._rewind(topic)
-            self._grid_stamps[topic].append(stamp)
-            self._grids[topic].append((stamp, grid))
-            self._grid_frame = grid.frame
-            # Poses that lag far behind, or keep another clock, are not waited for.
-            too_much = len(self._grids[topic]) * _bytes_of(grid) > MAX_WAITING_BYTES
-            if stamp > self._now + PATIENCE:
-                self._lay_grids(topic, math.inf)
-            elif too_much:
-                self._lay_grids(topic, self._grids[topic][0][0])
+        if grid.layers:
+            # Only a rolling grid shows the time: a map may have any stamp.
+            last = max(self._grid_stamps[topic], default=None) if self.fusion.rolls(topic) else None
+            self._gate.receive(topic, stamp, last, self._now, partial(self._take_grid, topic, grid, stamp))
         return self._advance()
 
     def add_transforms(self, transforms: Iterable[Transform], static: bool = False) -> list[Outcome]:
         for transform in transforms:
-            link = self.transforms.links.get(transform.child)
-            if static or self._admits(transform.child, transform.stamp, link):
-                self.transforms.add(transform, static)
+            deliver = partial(self.transforms.add, transform, static)
+            if static:
+                deliver()
+            else:
+                self._receive(
+                    transform.child, transform.stamp, self.transforms.links.get(transform.child), deliver
+                )
         return self._advance()
 
     def add_odometry(self, transform: Transform, topic: str = "") -> list[Outcome]:
         """Odometry; or with `topic`, a localiser's pose, for where nothing else locates the robot."""
-        link = self.transforms.pose_topics.get(topic)
-        unused = link is not None and link is not self.transforms.odometry
-        if unused or self._admits("", transform.stamp, link):
+
+        def deliver() -> None:
             self.transforms.add_odometry(transform, topic)
-            self.transforms.choose_odometry(
-                self.fusion.frame if self.fusion else self._grid_frame or transform.parent
-            )
+            frame = self.fusion.frame if self.fusion else self._grid_frame
+            self.transforms.choose_odometry(frame or transform.parent)
+
+        self._receive(topic, transform.stamp, self.transforms.pose_topics.get(topic), deliver)
         return self._advance()
 
     def add_path(self, path: StampedPath, name: str | None = None) -> list[Outcome]:
@@ -179,9 +178,12 @@ class Intake:
         return stamp if stamp and abs(stamp - now) < PATIENCE else now
 
     def _streams(self) -> dict[str, Link]:
-        """The moving links between the robot and the world, by child; odometry has no name."""
-        links = {link.child: link for link in self.transforms.chain(self.transforms.base) if not link.static}
-        return links | ({"": self.transforms.odometry} if self.transforms.odometry else {})
+        """The moving links between the robot and the world, by child or by topic."""
+        transforms = self.transforms
+        links = {link.child: link for link in transforms.to_world if not link.static}
+        return links | {
+            topic: link for topic, link in transforms.pose_topics.items() if link is transforms.odometry
+        }
 
     def _settled(self, now: float) -> float:
         """The time up to which every stream that keeps pace has been heard."""
@@ -189,38 +191,25 @@ class Intake:
         stamps += [last[-1] for last in self._grid_stamps.values() if len(last) == 2]
         return min(stamp for stamp in [*stamps, now] if stamp > now - PATIENCE) - LAG
 
-    def _admits(self, stream: str, stamp: float, link: Link | None) -> bool:
-        """Whether a transform is of the present clock, which it may just have set back."""
-        if self._straggles(stream, stamp):
-            return False
-        if link and link.runs_back(stamp) and link in self._streams().values():
-            self._rewind(stream)
+    def _receive(self, stream: str, stamp: float, link: Link | None, deliver: Delivery) -> None:
         if link is None or link in self._pose_links():
             self._last_pose_tick = self._ticks
-        return True
-
-    def _straggles(self, stream: str, stamp: float) -> bool:
-        """Whether a message set out before the clock ran back, and was overtaken by one from after."""
-        if stream not in self._stragglers:
-            return False
-        after, until = self._stragglers[stream]
-        if after < stamp < until:
-            self._stragglers[stream] = stamp, until
-            return True
-        del self._stragglers[stream]
-        return False
+        last = link.stamps[-1] if link and len(link.stamps) > 1 and link in self._streams().values() else None
+        self._gate.receive(stream, stamp, last, self._now, deliver)
 
     def _rewind(self, stream: str) -> None:
         """The clock has run back, as `stream` is the first to show."""
         self._close_drive()
         newest = {name: link.stamps[-1] for name, link in self._streams().items()}
-        newest |= {topic: last[-1] for topic, last in self._grid_stamps.items() if self.fusion.rolls(topic)}
-        self._stragglers = {name: (last, last + PATIENCE) for name, last in newest.items() if name != stream}
+        newest |= {
+            topic: last[-1] for topic, last in self._grid_stamps.items() if last and self.fusion.rolls(topic)
+        }
         self._grid_stamps.clear()
         self.transforms.forget_motion()
         self.fusion.forget_rolling()
         self._drive.restart(-math.inf)
         self._drive.autonomy.rewind()
+        self._gate.rewound({name: last for name, last in newest.items() if name != stream})
 
     # Acting on what has settled
 
@@ -254,6 +243,16 @@ class Intake:
         for topic in self._grids:
             self._lay_grids(topic, stamp)
         self._outcomes += self._paths.take(stamp)
+
+    def _take_grid(self, topic: str, grid: Grid, stamp: float) -> None:
+        self._grid_stamps[topic].append(stamp)
+        self._grids[topic].append((stamp, grid))
+        self._grid_frame = grid.frame
+        # Poses that lag far behind, or keep another clock, are not waited for.
+        if stamp > self._now + PATIENCE:
+            self._lay_grids(topic, math.inf)
+        elif len(self._grids[topic]) * _bytes_of(grid) > MAX_WAITING_BYTES:
+            self._lay_grids(topic, self._grids[topic][0][0])
 
     def _lay_grids(self, topic: str, until: float) -> None:
         waiting = self._grids[topic]

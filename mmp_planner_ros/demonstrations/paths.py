@@ -40,8 +40,8 @@ class StampedPath:
             return self.points[:, :2]
         if self.stamps is not None and self.stamps.all():
             with suppress(MissingTransformError):
-                places = (transforms.lookup(self.frame, frame, stamp) for stamp in self.stamps.tolist())
-                return np.array([place.apply(*xyz)[:2] for place, xyz in zip(places, self.points.tolist())])
+                poses = (transforms.lookup(self.frame, frame, stamp) for stamp in self.stamps.tolist())
+                return np.array([pose.apply(*xyz)[:2] for pose, xyz in zip(poses, self.points.tolist())])
         with suppress(MissingTransformError):
             return transforms.locate(self.points, self.frame, frame, self.stamp or None)
         return transforms.locate(self.points, self.frame, frame)

@@ -11,9 +11,10 @@ from ..arrays import BoolArray, FloatArray
 from ..errors import MmpError
 from .geometry import Geometry, Pose, Window
 from .grid import ELEVATION, OCCUPANCY, Grid
+from .links import REWIND
 from .memory import GridMemory
 from .resample import block_at, block_round, hull, lattice_offset, overlap, placed
-from .transforms import REWIND, Transforms
+from .transforms import Transforms
 
 NO_GRID = "no grid has come"
 EXTENT_STEP = 64  # cells by which the served extent moves
@@ -67,9 +68,11 @@ class MapFusion:
             self._memories[topic].constant = memory is None
             self._served = None
             return
-        if grid.layers.keys() != memory.newest.layers.keys():
+        layers, lattice = memory.newest.layers.keys(), memory.lattice
+        changed = memory.add(grid)
+        if (grid.layers.keys(), memory.lattice) != (layers, lattice):
             self._served = None
-        if memory.add(grid):
+        if changed:
             points = np.vstack([grid.geometry.corners, self._touched.get(topic, np.empty((0, 2)))])
             self._touched[topic] = _box(points)
 

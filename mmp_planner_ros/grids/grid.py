@@ -11,7 +11,7 @@ import numpy as np
 
 from ..arrays import FloatArray
 from ..errors import MmpError
-from ..limits import MAX_LAYERS, MAX_VALUES, require_within
+from ..limits import MAX_LAYERS, MAX_VALUES, SHRINK, require_within
 from .geometry import Geometry, Window
 
 # Layers whose meaning is known. Any other name is a measurement in any unit, or class labels.
@@ -31,8 +31,8 @@ class Grid:
 
     def __post_init__(self) -> None:
         rows, cols = self.geometry.shape
-        require_within("layers in the grid", len(self.layers), MAX_LAYERS)
-        require_within("values in the grid", len(self.layers) * rows * cols, MAX_VALUES)
+        require_within("layers in the grid", len(self.layers), MAX_LAYERS, "keep only those that are needed")
+        require_within("values in the grid", len(self.layers) * rows * cols, MAX_VALUES, SHRINK)
         layers = {name: np.asarray(layer, dtype=np.float32) for name, layer in self.layers.items()}
         for name, layer in layers.items():
             if layer.shape != (rows, cols):

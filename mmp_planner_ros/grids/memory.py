@@ -10,13 +10,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..arrays import FloatArray
-from ..limits import MAX_REMEMBERED_BYTES, MAX_VALUES, require_within
+from ..limits import MAX_REMEMBERED_BYTES, MAX_VALUES, SHRINK, require_within
 from .geometry import Geometry, Window
-from .grid import Grid
+from .grid import OCCUPANCY, Grid
 from .resample import block_at, block_round, hull, lattice_offset, overlap, relative, resample
 
 TILE = 128  # cells a side
-UNDER_WAY = 1.0  # metres of travel, after which a grid that changes its size is still a rolling window
+UNDER_WAY = 1.0  # metres of travel, after which a grid is a rolling window and not a redrawn map
 FORGET_AFTER = 250.0  # metres of travel since ground was last in view: by then odometry has drifted off it
 
 
@@ -41,6 +41,7 @@ class GridMemory:
         self.constant = True  # every message so far was the same
         self._tiles: OrderedDict[tuple[int, int], _Tile] = OrderedDict()  # the longest unseen first
         self._travelled = 0.0
+        self._first_centre = _centre(grid.geometry)
 
     @property
     def rolls(self) -> bool:
@@ -57,6 +58,9 @@ class GridMemory:
         moved = grid.geometry != self.newest.geometry
         if not (moved or self.rolls) and _same_layers(grid, self.newest):
             return False
+        if moved and not self.rolls and self._is_redrawn(grid):
+            self.newest, self.lattice, self.constant = grid, grid.geometry, False
+            return True
         if moved and not self.rolls:
             self._lay(self.newest)
         self._travelled += math.dist(_centre(grid.geometry), _centre(self.newest.geometry))
@@ -81,7 +85,9 @@ class GridMemory:
         """The newest message's layers on any geometry, as remembered."""
         if not self.rolls:
             return resample(self.newest, geometry)
-        require_within("values in the grid", math.prod(geometry.shape) * len(self.newest.layers), MAX_VALUES)
+        require_within(
+            "values in the grid", math.prod(geometry.shape) * len(self.newest.layers), MAX_VALUES, SHRINK
+        )
         if (corner := lattice_offset(geometry, self.lattice)) is not None:
             return Grid(geometry, self._gather(block_at(corner, geometry.shape)), self.newest.frame)
         # Part by part, since a wide and coarse geometry may span far more of our cells than fit in memory.
@@ -95,6 +101,10 @@ class GridMemory:
                 for name, layer in resample(own, onto).layers.items():
                     layers[name][part] = layer
         return Grid(geometry, layers, self.newest.frame)
+
+    def _is_redrawn(self, grid: Grid) -> bool:
+        """Whether this is a SLAM map, whose origin shifts a little with each loop closure."""
+        return OCCUPANCY in grid.layers and math.dist(_centre(grid.geometry), self._first_centre) <= UNDER_WAY
 
     def _blank(self, shape: tuple[int, int]) -> dict[str, FloatArray]:
         return {name: np.full(shape, np.nan, np.float32) for name in self.newest.layers}

@@ -10,7 +10,7 @@ from .geometry import Pose
 
 
 class Rigid(NamedTuple):
-    """A frame's place in its parent: metres, and a unit quaternion."""
+    """A frame's pose in its parent: metres, and a unit quaternion."""
 
     x: float = 0.0
     y: float = 0.0
@@ -31,7 +31,7 @@ class Rigid(NamedTuple):
         )
 
     def compose(self, child: Rigid) -> Rigid:
-        """The place in the parent of a frame that lies at `child` in this one."""
+        """The pose in the parent of a frame that lies at `child` in this one."""
         (ax, ay, az, aw), (bx, by, bz, bw) = self[3:], child[3:]
         return Rigid(
             *self.apply(child.x, child.y, child.z),
@@ -59,7 +59,7 @@ class Rigid(NamedTuple):
         )
 
     def flattened(self) -> Pose:
-        """The same place as seen from above. Only a frame whose z points roughly up has one."""
+        """The same pose as seen from above. Only a frame whose z points roughly up has one."""
         qx, qy, qz, qw = self[3:]
         tilt = math.degrees(math.acos(max(1 - 2 * (qx * qx + qy * qy), -1.0)))
         if tilt > 60:

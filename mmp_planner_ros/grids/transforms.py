@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from array import array
-from bisect import bisect_right
+import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -12,14 +12,12 @@ from numpy.typing import ArrayLike
 
 from ..arrays import FloatArray
 from ..errors import MissingTransformError, MmpError
-from ..limits import MAX_FRAMES, MAX_TRANSFORMS, require_within
+from ..limits import MAX_FRAMES, require_within
+from .links import REWIND, Link
 from .rigid import Rigid
 
 BASE_FRAMES = ("base_link", "base_footprint", "base", "body")  # in order of preference
-REWIND = 2.0  # seconds: a stamp further back than this means that the clock was reset
-EARLY = 1.5  # seconds before its first stamp that a transform holds: AMCL dates its own a second ahead
-LONGEST_GAP = 20.0  # seconds: over a longer silence a frame stays where it was
-LEAP, LEAP_TIME = 0.5, 2.0  # metres, seconds: a correction so large and so quick was a step and not a glide
+_WORLD_FRAME = re.compile(r"odom|map|world|earth|utm|origin|_init$")
 
 
 class Transform(NamedTuple):
@@ -28,59 +26,7 @@ class Transform(NamedTuple):
     parent: str
     child: str
     stamp: float
-    place: Rigid
-
-
-class Link:
-    """One frame's recent places in its parent."""
-
-    def __init__(self, parent: str, child: str, static: bool) -> None:
-        self.parent, self.child, self.static = parent, child, static
-        self.stamps = array("d")
-        self._places = array("d")  # seven numbers a stamp
-
-    def add(self, stamp: float, place: Rigid) -> None:
-        if self.static or self.runs_back(stamp):
-            del self.stamps[:], self._places[:]
-        at = bisect_right(self.stamps, stamp)
-        if at and self.stamps[at - 1] == stamp:
-            return
-        self.stamps.insert(at, stamp)
-        self._places[7 * at : 7 * at] = array("d", place)
-        if len(self.stamps) > MAX_TRANSFORMS:
-            del self.stamps[: MAX_TRANSFORMS // 8], self._places[: 7 * (MAX_TRANSFORMS // 8)]
-
-    def runs_back(self, stamp: float) -> bool:
-        return bool(self.stamps) and stamp < self.stamps[-1] - REWIND
-
-    def next_stamp(self, after: float) -> float:
-        at = bisect_right(self.stamps, after)
-        return self.stamps[at] if at < len(self.stamps) else math.inf
-
-    def at(self, stamp: float, carried: Rigid | None = None) -> Rigid:
-        """The place at `stamp`. A link that corrects a moving frame at `carried` may leap."""
-        after = bisect_right(self.stamps, stamp)
-        if not after and not self.static and stamp < self.stamps[0] - EARLY:
-            raise MissingTransformError(
-                f'the transform from "{self.parent}" to "{self.child}" is known from '
-                f"{self.stamps[0]:.1f} s, and is needed at {stamp:.1f} s"
-            )
-        earlier = self._place(max(after - 1, 0))
-        if after in (0, len(self.stamps)) or self.stamps[after - 1] == stamp:
-            return earlier
-        later, gap = self._place(after), self.stamps[after] - self.stamps[after - 1]
-        if gap > LONGEST_GAP or later == earlier:
-            return earlier
-        if (
-            carried
-            and gap < LEAP_TIME
-            and math.dist(earlier.apply(*carried[:3]), later.apply(*carried[:3])) > LEAP
-        ):
-            return earlier
-        return earlier.toward(later, (stamp - self.stamps[after - 1]) / gap)
-
-    def _place(self, index: int) -> Rigid:
-        return Rigid(*self._places[7 * index : 7 * index + 7])
+    pose: Rigid
 
 
 class Transforms:
@@ -96,10 +42,13 @@ class Transforms:
         self._chosen_base = (base_frame or "").lstrip("/")
         self.base = self._chosen_base  # the robot's own frame; empty while it is unknown
         self.mover: Link | None = None  # the link of TF that carries the robot: odom → base, as a rule
+        self.to_world: list[Link] = []  # the links from the robot to `world`
+        self.world = ""  # the outermost frame that the robot moves in
+        self.parents: dict[str, set[str]] = {}  # of each frame that has had several
 
     @property
     def frames(self) -> list[str]:
-        links = [*self.links.values(), *filter(None, [self.odometry])]
+        links = [*self.links.values(), *self.pose_topics.values()]
         return sorted({frame for link in links for frame in (link.parent, link.child)})
 
     @property
@@ -110,25 +59,30 @@ class Transforms:
         return [frame for frame in self.frames if frame not in self.links and frame != moved]
 
     def add(self, transform: Transform, static: bool = False) -> None:
-        parent, child, stamp, place = transform
+        parent, child, stamp, pose = transform
         link = self.links.get(child)
+        if link and link.parent != parent and not (static and link.static):
+            self.parents[child] = {link.parent, parent}
+            if not (static or link.static) and abs(stamp - link.stamps[-1]) < REWIND:
+                link.note_conflict(two_parents(child, self.parents[child]), stamp - REWIND, stamp)
+                return
         if link is None or (link.parent, link.static) != (parent, static):
             if child in (parent, *(above.parent for above in self.chain(parent))):
                 raise MmpError(f'the transform from "{parent}" to "{child}" would make a loop of frames')
             require_within("frames", len(self.links) + (link is None), MAX_FRAMES)
             link = self.links[child] = Link(parent, child, static)
             self._find_robot()
-        link.add(stamp, place)
+        link.add(stamp, pose)
 
     def add_odometry(self, transform: Transform, topic: str = "") -> None:
         """Odometry, or the poses of `topic`. A transform with no child is of the robot's own frame."""
-        parent, child, stamp, place = transform
+        parent, child, stamp, pose = transform
         child = child or self.base or BASE_FRAMES[0]
         link = self.pose_topics.get(topic)
         if link is None or (link.parent, link.child) != (parent, child):
             link = self.pose_topics[topic] = Link(parent, child, static=False)
             self.choose_odometry(parent)
-        link.add(stamp, place)
+        link.add(stamp, pose)
 
     def choose_odometry(self, frame: str) -> None:
         """Use odometry, unless only a pose topic joins the robot to `frame`."""
@@ -163,8 +117,10 @@ class Transforms:
     def anchor(self, frame: str) -> str:
         """`frame` if it stands still in the world; if it rides on the robot, the frame the robot moves in."""
         mover = self.mover
-        if mover and mover in self.chain(frame):
-            return mover.parent
+        if mover and self.root(frame) == self.root(self.base):
+            below = mover in self.chain(frame)
+            if below == (mover in self.chain(self.base)):
+                return mover.parent if below else mover.child
         if not mover and self.odometry and self.root(frame) == self.root(self.odometry.child):
             return self.odometry.parent
         if not mover and (frame == self.base or _plain_name(frame) in BASE_FRAMES):
@@ -172,14 +128,14 @@ class Transforms:
         return frame
 
     def lookup(self, source: str, target: str, stamp: float | None = None) -> Rigid:
-        """The place of frame `source` in `target` at `stamp`; the newest for None."""
+        """The pose of frame `source` in `target` at `stamp`; the newest for None."""
         stamp = math.inf if stamp is None else stamp
         if self.root(source) == self.root(target):
             return self._within_tree(source, target, stamp)
         return self.by_odometry(source, target, stamp)
 
     def by_odometry(self, source: str, target: str, stamp: float) -> Rigid:
-        """As `lookup`, for a frame on the robot, with odometry in place of TF's own word on the robot."""
+        """As `lookup`, for a frame on the robot, with odometry in pose of TF's pose of the robot."""
         link = self.odometry
         if not link or (self.root(source), self.root(target)) != (
             self.root(link.child),
@@ -197,27 +153,56 @@ class Transforms:
 
     def _find_robot(self) -> None:
         by_odometry = self.odometry.child if self.odometry else ""
-        self.base = self._chosen_base or _likeliest_base(self.links) or by_odometry
-        moving = (link for link in self.chain(self.base) if not link.static)
-        # A legged or sprung robot also moves its base over its own footprint.
-        self.mover = next((link for link in moving if not _plain_name(link.parent).startswith("base")), None)
+        self.base = (
+            self._chosen_base or _likeliest_base(self.links) or by_odometry or _likeliest_base(self.frames)
+        )
+        self.to_world, self.world = self.chain(self.base), self.root(self.base)
+        self.mover = _mover(self.to_world)
+        if not self.mover:  # tf2 lets a tree be upside down, with the world below the robot
+            below = [
+                child
+                for child in self.links
+                if self.root(child) == self.world and _WORLD_FRAME.search(_plain_name(child))
+            ]
+            for frame in sorted(below, key=lambda frame: len(self.chain(frame))):
+                up, down = self._between(self.base, frame)
+                if mover := next((link for link in down[::-1] if not link.static), None):
+                    self.mover, self.to_world, self.world = mover, up + down[::-1], frame
+        if not self.mover and self.odometry:
+            self.world = self.root(self.odometry.parent)
 
-    def _within_tree(self, source: str, target: str, stamp: float, moving: Rigid | None = None) -> Rigid:
+    def _between(self, source: str, target: str) -> tuple[list[Link], list[Link]]:
+        """The links from each frame up to their nearest common ancestor."""
         up, down = self.chain(source), self.chain(target)
         while up and down and up[-1] is down[-1]:
             del up[-1], down[-1]
-        place = _climb(up, stamp, moving)
-        return _climb(down, stamp, None).inverse().compose(place) if down else place
+        return up, down
+
+    def _within_tree(self, source: str, target: str, stamp: float, moving: Rigid | None = None) -> Rigid:
+        up, down = self._between(source, target)
+        pose = _climb(up, stamp, moving)
+        return _climb(down, stamp, None).inverse().compose(pose) if down else pose
+
+
+def two_parents(child: str, parents: Collection[str]) -> str:
+    names = " and ".join(f'"{parent}"' for parent in sorted(parents))
+    return f'the frame "{child}" has two parents in TF, {names}'
+
+
+def _mover(chain: list[Link]) -> Link | None:
+    """The lowest link that moves, leaving aside a legged or sprung base's sway over its own footprint."""
+    moving = (link for link in chain if not link.static)
+    return next((link for link in moving if not _plain_name(link.parent).startswith("base")), None)
 
 
 def _climb(chain: list[Link], stamp: float, moving: Rigid | None) -> Rigid:
-    """The place at the top of `chain` of its lowest frame, or of a frame at `moving` in that one."""
-    place, moves = moving, moving is not None
+    """The pose at the top of `chain` of its lowest frame, or of a frame at `moving` in that one."""
+    pose, moves = moving, moving is not None
     for link in chain:
-        step = link.at(stamp, place if moves else None)
-        place = step.compose(place) if place else step
+        step = link.at(stamp, pose if moves else None)
+        pose = step.compose(pose) if pose else step
         moves = moves or not link.static
-    return place or Rigid()
+    return pose or Rigid()
 
 
 def _plain_name(frame: str) -> str:
@@ -225,11 +210,11 @@ def _plain_name(frame: str) -> str:
     return frame.rpartition("/")[2]
 
 
-def _likeliest_base(links: dict[str, Link]) -> str:
+def _likeliest_base(frames: Collection[str]) -> str:
     """The frame with the best of the usual names; none where several robots share the tree."""
     for name in BASE_FRAMES:
-        if name in links:
+        if name in frames:
             return name
-        if found := [frame for frame in links if _plain_name(frame) == name]:
+        if found := [frame for frame in frames if _plain_name(frame) == name]:
             return found[0] if len(found) == 1 else ""
     return ""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 import time
+from typing import TYPE_CHECKING
 
 import rclpy
 from rclpy.duration import Duration
@@ -15,13 +16,15 @@ from rclpy.time import Time
 from rclpy.utilities import remove_ros_args
 from rosgraph_msgs.msg import Clock
 
-from ..bags.bag import Bag, typestore
-from ..bags.replay import Replay
+from ..bags.names import needing_rosbags
 from ..bags.topics import BagOptions
 from ..codecs.inputs import GRID, Input
 from ..errors import MmpError, concerning
 from .signals import catch_signals
 from .subscriptions import Offer, message_class
+
+if TYPE_CHECKING:
+    from ..bags.bag import Bag
 
 WAIT = 20.0  # seconds that the nodes may take to subscribe
 CLOCK_PERIOD = 0.02  # seconds of real time
@@ -61,11 +64,11 @@ class Player(Node):
             if self._signals:
                 return
             try:
-                data = typestore().serialize_cdr(self._bag.message(record), record.type)
+                data = self._bag.serialised(record)
             except MmpError as error:
                 self.get_logger().warning(f"skipped on {record.topic}: {error}", throttle_duration_sec=5)
                 continue
-            self._publishers_by_topic[record.topic].publish(bytes(data))
+            self._publishers_by_topic[record.topic].publish(data)
         for publisher in self._publishers_by_topic.values():
             publisher.wait_for_all_acked(Duration(seconds=5))
         self.get_logger().info("the bag has ended")
@@ -95,6 +98,8 @@ def main() -> int:
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     options = BagOptions(tuple(arguments.grid), arguments.odom, namespace=arguments.namespace)
     try:
+        with needing_rosbags():
+            from ..bags.replay import Replay
         with Replay(arguments.bag, None, options) as replay:
             if replay.bag.ros1:
                 raise MmpError(f"{arguments.bag} is a ROS 1 bag: mmp train reads it, and it cannot be played")

@@ -4,12 +4,15 @@ import json
 import os
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import numpy as np
 import pytest
 from recordings import (
     FLOOR,
+    WORLD,
     assert_same,
     metres,
     only,
@@ -17,6 +20,7 @@ from recordings import (
     rolling,
 )
 
+from mmp_planner_ros import save_scene
 from mmp_planner_ros.bags.report import inspect_bag
 from mmp_planner_ros.demo.recording import Messages
 from mmp_planner_ros.errors import MmpError
@@ -61,6 +65,29 @@ def test_a_humble_bag_needs_no_definitions_and_may_hold_unknown_types(bag, refer
     demonstrations, warnings = read(drive)
     assert_same(demonstrations, reference)
     assert not warnings
+
+
+def test_a_renamed_file_is_no_loss(bag):
+    drive = bag(rolling())
+    (drive / "drive.mcap").rename(drive / "hall.mcap")
+    demonstrations, warnings = read(drive)
+    assert metres(demonstrations) == 36 and not warnings
+
+
+@pytest.mark.parametrize(
+    "sabotage",
+    ["sys.modules['rosbags'] = None", "import importlib.metadata as m; m.version = lambda name: '0.9.23'"],
+    ids=["absent", "old"],
+)
+def test_without_a_fit_rosbags_only_bags_fail_with_what_to_install(bag, tmp_path, sabotage):
+    def mmp(*arguments):
+        code = f"import sys; {sabotage}; from mmp_planner_ros.cli import main; sys.exit(main())"
+        return subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True)
+
+    failed = mmp("extract", bag(rolling()), "-o", tmp_path / "paths.csv")
+    assert failed.returncode == 1 and failed.stderr.count("\n") == 1
+    assert 'pip install "rosbags>=' in failed.stderr
+    assert mmp("inspect", save_scene(tmp_path, WORLD.grid)).returncode == 0
 
 
 def test_a_split_bag_is_one_drive_and_a_missing_part_is_named(bag, reference, tmp_path):

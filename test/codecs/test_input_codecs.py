@@ -69,12 +69,12 @@ def test_a_cell_without_its_basic_layer_has_no_data_at_all():
     assert message.data[1].data[0] == 7
 
 
-def test_occupancy_is_0_to_100_with_nan_for_unknown():
+def test_occupancy_is_0_to_100_with_nan_for_unknown_and_its_yaw_is_ignored_as_in_nav2():
     message = make.occupancy_grid(2.5, grid(names=["occupancy"], yaw=0.3))
     message.data, message.header.frame_id = array("b", [-1, 0, 50, 100, 127, -128]), "/map"
     decoded, stamp = decode_grid(message)
     np.testing.assert_array_equal(decoded.layers["occupancy"], [[np.nan, 0, 50], [100, 100, np.nan]])
-    assert (decoded.frame, stamp, decoded.geometry.origin) == ("map", 2.5, pytest.approx((-3.5, 7, 0.3)))
+    assert (decoded.frame, stamp, decoded.geometry.origin) == ("map", 2.5, pytest.approx((-3.5, 7, 0)))
 
 
 @seeded
@@ -90,7 +90,7 @@ def test_grids_survive_the_round_trip(rows, cols, seed, names):
 def test_poses_keep_their_frames_and_stamps():
     odometry = decode_odometry(make.odometry(3.25, Pose(1, 2, 0.5), "/odom", ""))
     assert odometry[:3] == ("odom", "base_link", 3.25)
-    assert odometry.place.flattened() == pytest.approx((1, 2, 0.5))
+    assert odometry.pose.flattened() == pytest.approx((1, 2, 0.5))
     message = make.path(4.0, [(0, 1), (2, 3)], "/odom")
     message.header = make.header("", 0)
     path = decode_path(message)
@@ -182,8 +182,8 @@ def test_any_values_in_the_fields_decode_to_finite_numbers_or_are_refused(kind, 
         return
     numbers = {
         decode_grid: lambda: decoded[0].geometry.corners,
-        decode_odometry: lambda: decoded.place,
-        decode_tf: lambda: [transform.place for transform in decoded],
+        decode_odometry: lambda: decoded.pose,
+        decode_tf: lambda: [transform.pose for transform in decoded],
         decode_path: lambda: decoded.points,
     }
     assert np.isfinite(numbers[decode]()).all()

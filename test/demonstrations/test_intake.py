@@ -19,15 +19,15 @@ MAP = Grid(Geometry((40, 400), 0.25, Pose(-10, -5)), {"occupancy": np.zeros((40,
 def drive(seconds, start=0.0, drift=0.0, x=0.0):
     """(stamp, topic, call) of a robot going along x at 1 m/s. Each grid's cells hold its stamp."""
     for tick in range(round(10 * seconds) + 1):
-        stamp, place = start + tick / 10, Rigid(x + tick / 10)
-        robot = Transform("odom", "base_link", stamp, place)
+        stamp, pose = start + tick / 10, Rigid(x + tick / 10)
+        robot = Transform("odom", "base_link", stamp, pose)
         yield stamp, "odom", partial(Intake.add_odometry, transform=robot)
         yield stamp, "tf", partial(Intake.add_transforms, transforms=[robot])
         if tick % 5 == 0:
             correction = Transform("map", "odom", stamp, Rigid(0, drift * tick / 10))
             yield stamp, "amcl", partial(Intake.add_transforms, transforms=[correction])
             seen = Grid(
-                Geometry((80, 80), 0.1, Pose(place.x - 4, -4)), {"seen": np.full((80, 80), stamp)}, "odom"
+                Geometry((80, 80), 0.1, Pose(pose.x - 4, -4)), {"seen": np.full((80, 80), stamp)}, "odom"
             )
             yield stamp, "grid", partial(Intake.add_grid, topic="/grid", grid=seen, stamp=stamp)
 
@@ -122,15 +122,22 @@ def test_a_clock_that_runs_back_resets_all_but_the_latched_map(late):
     assert np.nanmax(pieces[1].grid.layers["seen"]) < 31 and "occupancy" in pieces[1].grid.layers
 
 
-def test_one_wild_stamp_costs_little_of_the_drive():
-    events = without("grid tf amcl", drive(60, start=100))
-    events.insert(
-        300,
-        (0, "odom", partial(Intake.add_odometry, transform=Transform("odom", "base_link", 2e9, Rigid(30)))),
-    )
-    intake = Intake(teaching=True)
-    intake.add_grid("/map", Grid(MAP.geometry, MAP.layers, "odom"), 0)
-    assert spans(play(intake, events) + intake.flush()) == [(0, 30), (30, 60)]
+@pytest.mark.parametrize("at", [0, 600])
+@pytest.mark.parametrize("stamps", [[0.0], [0.01, 0.02, 0.03], [4e9]], ids=str)
+@pytest.mark.parametrize(("parent", "child"), [("odom", "base_link"), ("map", "odom")])
+def test_wild_stamps_cost_nothing_of_the_drive(parent, child, stamps, at):
+    events = [*drive(50, start=1.7e9)]
+    wild = partial(Intake.add_transforms, transforms=[Transform(parent, child, t, Rigid()) for t in stamps])
+    found = taught([*events[:at], (0, "tf", wild), *events[at:]], with_map=True)
+    metres = sum(length(each.points) for each in found if isinstance(each, Demonstration))
+    assert metres == pytest.approx(50, abs=0.3)
+
+
+def test_one_wild_stamp_of_a_rolling_grid_costs_nothing():
+    events = [*drive(50, start=1000)]
+    _, _, call = next(event for event in events[600:] if event[1] == "grid")
+    found = taught([*events[:600], (0, "grid", partial(call, stamp=0.5)), *events[600:]])
+    assert spans(found) == spans(taught(events))
 
 
 def test_only_what_is_driven_in_teach_mode_is_learned():

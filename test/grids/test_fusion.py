@@ -88,6 +88,24 @@ def test_a_fixed_map_is_served_as_it_is_and_replaced_whole():
     assert crop.size < 200 and not np.shares_memory(crop, grown.layers["occupancy"])
 
 
+@pytest.mark.parametrize("shift", [0.012, 0.1, -0.3])
+def test_a_slam_map_that_is_redrawn_a_little_over_replaces_the_old_one(shift):
+    ground = MapFusion(Transforms())
+    for stamp in range(20):
+        cells = np.full((40, 60), np.nan if stamp else 100)
+        redrawn = Grid(Geometry((40, 60), 0.1, Pose(shift * (stamp % 2), 0)), {"occupancy": cells})
+        ground.add("/map", redrawn, stamp)
+        extent, changed = ground.changes()
+        assert ground.read(extent) is redrawn and changed == (slice(0, 40), slice(0, 60))
+
+
+def test_a_rolling_occupancy_grid_is_still_remembered():
+    ground = MapFusion(Transforms())
+    for step in range(100):
+        ground.add("/grid", window(step / 10, 0, layer="occupancy"), step)
+    assert value_at(ground, 2.05, 0.05, "occupancy") == pytest.approx(4.25)
+
+
 @pytest.mark.parametrize("resolution", [0.04, 0.1, 0.25])
 def test_a_rolling_window_in_odom_joins_a_map_of_another_resolution(resolution):
     transforms, odom = Transforms(), Pose(8, 3, 0.6)
