@@ -19,6 +19,14 @@ INSCRIBED, LETHAL, UNKNOWN = 253, 254, 255
 BAND = 1024  # rows that are inflated at once, which bounds the memory that a large map takes
 
 
+def radius_inscribed_in(footprint: FloatArray, padding: float) -> float:
+    """The distance from the origin to the nearest edge, once Nav2 has padded the x and y of each corner."""
+    corners = footprint + np.sign(footprint) * padding
+    edges = np.roll(corners, -1, axis=0) - corners
+    along = -(corners * edges).sum(axis=1) / np.maximum((edges**2).sum(axis=1), 1e-18)
+    return float(np.linalg.norm(corners + along.clip(0, 1)[:, None] * edges, axis=1).min())
+
+
 @dataclass(frozen=True)
 class Inflation:
     """The robot's settings of the same names in Nav2. Lengths are in metres."""
@@ -41,14 +49,11 @@ class Inflation:
 
     @property
     def inscribed_radius(self) -> float:
-        """Nav2 makes a 16-gon of the robot's circle, and pads the x and the y of each corner."""
+        """Nav2 makes a 16-gon of the robot's circle."""
         if self.footprint_padding is None or not self.robot_radius:
             return self.robot_radius
         circle = self.robot_radius * np.exp(2j * np.pi * np.arange(16) / 16)
-        corners = circle + self.footprint_padding * (np.sign(circle.real) + 1j * np.sign(circle.imag))
-        edges = np.roll(corners, -1) - corners
-        nearest = corners + edges * np.clip((-corners / edges).real, 0, 1)
-        return float(np.abs(nearest).min())
+        return radius_inscribed_in(np.column_stack([circle.real, circle.imag]), self.footprint_padding)
 
     def nav2_cost(self, grid: Grid) -> NDArray[np.uint8] | None:
         """0..252 graded, then inscribed, lethal and unknown. None where the grid has no map."""
