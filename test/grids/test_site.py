@@ -110,6 +110,28 @@ def test_a_part_is_found_in_the_whole_and_the_whole_round_a_part(pose):
             assert error(first, now, Site.of(first).locate(now).pose, pose) < 0.1
 
 
+def test_another_aisle_of_an_unmoved_map_is_not_taken_for_this_one():
+    first, second = (part(racks(), (0, 200), (col, col + 170)) for col in (0, 300))
+    middle = part(racks(), (0, 200), (60, 230))
+    assert Site.of(middle).locate(second)[::2] == (None, True)
+    assert Site.of(first).locate(middle).pose == Pose()
+
+
+def test_crowded_maps_with_coarse_cells_are_told_apart():
+    rng = np.random.default_rng(0)
+    first, second = (as_map(100.0 * (rng.random((60, 80)) < 0.2), 1.0) for _ in range(2))
+    assert Site.of(first).locate(first).pose == Pose()
+    assert Site.of(first).locate(second).pose is None
+
+
+def test_walls_with_a_fringe_of_unknown_are_registered():
+    now = moved(building(0), TURNED)
+    occupancy = now.layers[OCCUPANCY]
+    fringe = (cv2.dilate((occupancy == 100).astype(np.uint8), np.ones((3, 3))) > 0) & (occupancy == 0)
+    now = Grid(now.geometry, {OCCUPANCY: np.where(fringe, np.nan, occupancy)})
+    assert error(building(0), now, Site.of(building(0)).locate(now).pose, TURNED) < 0.05
+
+
 def test_a_site_grows_with_what_it_is_shown():
     whole = building(2)
     site = Site.of(part(whole, (0, 320), (0, 240)))
@@ -172,6 +194,15 @@ def test_other_terrain_at_the_same_coordinates_is_refused(make):
     site = Site.of(make(0))
     assert site.locate(make(0)).pose == Pose()
     assert [site.locate(make(seed))[::2] for seed in range(1, 6)] == [(None, False)] * 5
+
+
+def test_terrain_is_known_with_cars_parked_on_it():
+    rng, height = np.random.default_rng(0), terrain(0).layers["elevation"].copy()
+    for row, col in rng.integers(0, 190, (12, 2)):
+        height[row : row + 8, col : col + 18] += 1.5
+    height[rng.random(height.shape) < 0.4] = np.nan
+    assert Site.of(terrain(0)).locate(terrain(0, elevation=height)).pose == Pose()
+    assert Site.of(terrain(1)).locate(terrain(0, elevation=height)).pose is None
 
 
 @pytest.mark.parametrize("noise", [0, 0.05])

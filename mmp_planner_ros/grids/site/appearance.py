@@ -12,16 +12,15 @@ import numpy as np
 from ...arrays import FloatArray, IntArray
 from ...limits import MAX_LAYERS
 from ..geometry import Geometry, Pose, Window
-from ..grid import ELEVATION, OCCUPANCY, Grid, holds_classes
+from ..grid import OCCUPANCY, Grid, holds_classes
 from ..resample import block_round, placed, resample
 from .match import CHANGED, ELSEWHERE, TOO_LITTLE, Match
 from .packing import pack, unpack
+from .similarity import ENOUGH, noise_of, similarity
 
 MAX_VALUES = 600_000  # cells × layers; past it the cells double in size
 MAX_VIEW = 1_000_000  # cells under one grid, known or not
-ENOUGH = 100  # cells that both have seen
 AGREEMENT = 0.5  # the least correlation
-LAGS = (0, 3, 9)  # cells; see _detail
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,26 +49,20 @@ class Appearance:
         return CHANGED if max(scores) > 0.7 * AGREEMENT else ELSEWHERE
 
     def _agreement(self, grid: Grid, pose: Pose) -> float | None:
-        """What half of the layers reach at the scale where they agree least. None if too little is shared."""
+        """What half of the layers reach, or 1 on featureless terrain. None if too little is shared."""
         site, block = self._under(grid, pose)
-        pairs = {}
+        averaged = min(
+            2 * grid.geometry.resolution / site.cell, 1
+        )  # bounds the share of noise left in a cell
+        votes = []
         for name in sorted(site.layers.keys() & grid.layers.keys()):
             old, new = site._dense(name, block), site._view(grid, name, pose, block)
             fewest = min(np.isfinite(site.layers[name]).sum(), np.isfinite(new).sum())
             if np.isfinite(old + new).sum() > min(ENOUGH, fewest / 2):
-                pairs[name] = old, new, max(site.noise[name], _noise(grid.layers[name]))
-        if not pairs:
-            return None
-        averaged = min(2 * grid.geometry.resolution / site.cell, 1)  # the share of the noise left in a cell
-        weakest = 1.0  # featureless terrain agrees
-        for lag in LAGS:
-            votes = [
-                _similarity(name, old, new, noise * averaged, lag)
-                for name, (old, new, noise) in pairs.items()
-            ]
-            if cast := sorted(vote for vote in votes if vote is not None):
-                weakest = min(weakest, cast[len(cast) // 2])
-        return weakest
+                noise = averaged * max(site.noise[name], noise_of(grid.layers[name]))
+                votes.append(similarity(name, old, new, noise))
+        cast = sorted(vote for vote in votes if vote is not None)
+        return cast[len(cast) // 2] if cast else 1.0 if votes else None
 
     def including(self, grid: Grid, pose: Pose) -> Appearance:
         site, block = self._under(grid, pose)
@@ -94,7 +87,7 @@ class Appearance:
             name: np.append(site.layers.get(name, blank)[outside], merged[name][known]) for name in names
         }
         noise = {
-            name: site.noise[name] if name in site.noise else _noise(grid.layers[name]) for name in names
+            name: site.noise[name] if name in site.noise else noise_of(grid.layers[name]) for name in names
         }
         site = Appearance(site.cell, at, layers, noise)
         while len(site.at) * len(names) > MAX_VALUES:
@@ -157,50 +150,3 @@ class Appearance:
         if len(layers) > MAX_LAYERS or not all(0 <= value < math.inf for value in noise.values()):
             raise ValueError("its layers are not those of a grid")
         return cls(cell, at, layers, noise)
-
-
-def _detail(values: FloatArray, lag: int) -> FloatArray:
-    """Second differences over `lag` cells, in which a slope or uneven light cancels. Lag 0 keeps all."""
-    if not lag:
-        return values.ravel()
-    parts = [along[2 * lag :] - 2 * along[lag:-lag] + along[: -2 * lag] for along in (values, values.T)]
-    return np.concatenate([part.ravel() for part in parts]) / math.sqrt(6)  # white noise keeps its size
-
-
-def _noise(layer: FloatArray) -> float:
-    """A robust standard deviation from cell to cell, taken on some of the rows."""
-    rows = layer[:: max(layer.size // 100_000, 1)]
-    steps = np.abs(np.diff(np.where(np.abs(rows) < 1e12, rows, np.nan), 2))
-    steps = steps[np.isfinite(steps)]
-    return 1.48 * float(np.median(steps)) / math.sqrt(6) if len(steps) else 0.0
-
-
-def _similarity(name: str, old: FloatArray, new: FloatArray, noise: float, lag: int) -> float | None:
-    """1 for the same pattern and about 0 for unrelated ones. None if neither shows more than noise."""
-    both = np.isfinite(old + new)
-    if holds_classes(name):
-        old, new = old[both], new[both]
-        labels, counts = np.unique(old, return_counts=True)
-        chance = sum(count * np.mean(new == label) for label, count in zip(labels[:256], counts)) / len(old)
-        # Cohen's kappa, but a few wrong labels on uniform terrain are no pattern.
-        return (
-            None
-            if chance > 0.9 and np.mean(old == new) > 0.98
-            else float(1 - np.mean(old != new) / max(1 - chance, 0.1))
-        )
-    floor = (
-        noise
-        + 1e-5 * float(np.abs(old[both]).max() + np.abs(new[both]).max())
-        + (0.01 if name == ELEVATION else 0)
-    )
-    old, new = _detail(old, lag), _detail(new, lag)
-    both = np.isfinite(old + new)
-    if both.sum() < (ENOUGH if lag else 1):
-        return None
-    (first, shared), (_, second) = np.cov(old[both], new[both], bias=True)
-    if max(first, second) <= floor**2:
-        return None
-    # Exposure scales a picture, and nothing scales heights.
-    return float(
-        shared / ((first + second) / 2 if name == ELEVATION else max(math.sqrt(first * second), 1e-30))
-    )

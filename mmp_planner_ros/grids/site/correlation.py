@@ -76,7 +76,7 @@ def _picture(walls: Walls, cell: float) -> tuple[Geometry, Image]:
     rows, cols = (math.ceil(side * walls.geometry.resolution / cell) + 4 for side in walls.cells.shape)
     geometry = Geometry((rows, cols), cell, walls.geometry.origin.compose(Pose(-2 * cell, -2 * cell)))
     lengths = np.zeros((rows, cols), np.float32)
-    np.add.at(lengths, geometry.index(walls.faces.points), walls.faces.lengths)
+    np.add.at(lengths, geometry.index(walls.faces.points), walls.faces.lengths * walls.faces.weights)
     known = ((walls.drawn_on(geometry, Pose()) != UNKNOWN) | (lengths > 0)).astype(np.float32)
     density = cv2.GaussianBlur(np.sqrt(lengths), (0, 0), 0.7) * known
     around = cv2.GaussianBlur(density, (0, 0), 3) / np.maximum(cv2.GaussianBlur(known, (0, 0), 3), 1e-3)

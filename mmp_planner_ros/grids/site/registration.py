@@ -12,11 +12,14 @@ from ...arrays import FloatArray
 from ..geometry import Pose
 from .correlation import Correlator
 from .match import CHANGED, ELSEWHERE, REPEATS, TOO_LITTLE, Match
-from .walls import FREE, Faces, Walls, tolerance_between
+from .walls import FREE, Walls
 
 SAME_POSE = 0.5  # metres: poses that put no wall further apart than this are one answer
 AGREEMENT = 0.75  # the share of the walls in common view that must coincide
-AT_GUESS, ANYWHERE = 3.0, 15.0  # metres of wall that must coincide, at a guess and at any other pose
+AT_GUESS = 8.0  # metres of wall that must coincide at a guess, or else half of all in view
+LARGE = 100.0  # metres of wall: more than a room or two
+MARGIN = 3.0  # metres of wall that noise or a pallet can explain
+EVIDENCE = 12.0  # needed at any other pose. Parts of unrelated buildings reach about 10
 
 
 class Fit(NamedTuple):
@@ -26,6 +29,7 @@ class Fit(NamedTuple):
     shared: float  # in both maps
     gone: float  # in the site, where the map is free
     new: float  # in the map, where the site is free
+    unseen: float  # in the smaller of the two, where the larger is unknown
 
     @property
     def conflict(self) -> float:
@@ -36,48 +40,67 @@ class Fit(NamedTuple):
         return self.shared / max(self.shared + self.conflict, 1e-9)
 
     @property
-    def score(self) -> float:
-        return self.shared - 2 * self.conflict
+    def evidence(self) -> float:
+        """Any two buildings share a corner, so a fit that leaves much unseen must share more than that."""
+        return self.shared - 2.5 * self.conflict - 0.75 * min(self.unseen, 50)
+
+    @property
+    def convincing(self) -> bool:
+        return self.agreement > AGREEMENT and self.evidence > EVIDENCE
 
     def about_as_good_as(self, best: Fit) -> bool:
-        """Less overlap is no evidence against a pose, so this goes mainly by the conflict."""
+        """To be better, a pose must both share more and conflict less.
+
+        More overlap alone may come from where the maps end, and less conflict from where the pallets stand.
+        """
+        margin = min(MARGIN / 2 + 3 * best.conflict, MARGIN)  # a clean fit shows that there is little noise
+        if self.agreement > AGREEMENT and self.shared > best.shared - margin:
+            return True
         share = self.shared / best.shared
-        return share > 0.5 and self.conflict <= 1.25 * best.conflict * min(share, 1) + 1.0
+        return share > 0.5 and self.conflict <= 1.25 * best.conflict * min(share, 1) + margin / 3
 
 
 def register(site: Walls, seen: Walls, guesses: list[Pose]) -> Match:
     pair = _Pair(site, seen, guesses)
-    if pair.least < AT_GUESS:
+    if pair.least < MARGIN:
         return pair.open_floor()
-    nearby = []
+    nearby, unmoved = [], []
     for guess in guesses:
-        fit = pair.settled(pair.refined(guess, 2 * pair.tolerance))
-        if (
-            min(fit.gone, fit.new) < 0.003 * fit.shared
-            and fit.agreement > 0.9
-            and fit.shared > pair.least / 2
-        ):
-            return Match(fit.pose)  # walls were only added or only removed, so nothing fits much better
-        nearby.append(fit if pair.apart(fit.pose, guess) < SAME_POSE else pair.fit(guess))
+        nearby.append(fit := pair.near(guess))
+        if fit.agreement > AGREEMENT and fit.shared > min(pair.least / 2, AT_GUESS):
+            if min(fit.gone, fit.new) < 0.003 * fit.shared and fit.unseen < pair.least / 2:
+                return Match(fit.pose)  # walls were only added or only removed, so nothing fits much better
+            unmoved.append(fit)
 
     found = pair.search()
-    needed = max(ANYWHERE, 0.25 * pair.least)
-    good = [fit for fit in nearby if fit.agreement > AGREEMENT and fit.shared > AT_GUESS]
-    unmoved = list(good)
-    good += [fit for fit in found if fit.agreement > AGREEMENT and fit.shared > needed]
-    if not good:
-        if any(fit.agreement > 0.6 and fit.shared > needed for fit in found + nearby):
-            return CHANGED
-        contradicted = all(fit.conflict > AT_GUESS for fit in nearby)
-        return ELSEWHERE if pair.least > (2 if contradicted else 8) * ANYWHERE else TOO_LITTLE
-    best = max(good, key=lambda fit: fit.score)
+    moved = [fit for fit in found if fit.convincing]
+    contradicted = all(fit.conflict > MARGIN and fit.agreement < 0.9 for fit in nearby)
+    crops = site.is_crop and seen.is_crop
+    if not contradicted:
+        # These may be two parts of one unmoved map that look alike, as aisles do, so ask for more.
+        needed = LARGE if crops else 2 * EVIDENCE
+        moved = [fit for fit in moved if fit.evidence > needed and fit.unseen < 0.1 * pair.least]
+        moved += [fit for fit in found if fit.convincing and fit.evidence > 2 * LARGE and not crops]
+    if not unmoved + moved:
+        return _refusal(
+            found + nearby, pair.least, EVIDENCE if contradicted else math.inf if crops else LARGE
+        )
+
+    best = max(unmoved + moved, key=lambda fit: fit.evidence)
     for fit in unmoved:
         if fit.about_as_good_as(best):
-            same = pair.apart(fit.pose, best.pose) < SAME_POSE and fit.pose not in guesses
-            return Match(pair.settled(best.pose).pose if same else fit.pose)
+            return Match(fit.pose)
     if any(fit.about_as_good_as(best) and pair.apart(fit.pose, best.pose) > SAME_POSE for fit in found):
         return REPEATS
-    return Match(pair.settled(best.pose).pose)
+    return Match(pair.settled(best.pose))
+
+
+def _refusal(fits: list[Fit], in_view: float, enough: float) -> Match:
+    """Another place, if `enough` metres of wall are `in_view` and no pose comes close."""
+    if in_view < enough or any(fit.agreement > AGREEMENT and fit.evidence > EVIDENCE / 2 for fit in fits):
+        return TOO_LITTLE
+    in_part = any(fit.agreement > 0.65 and fit.shared > max(in_view / 2, 3 * EVIDENCE) for fit in fits)
+    return CHANGED if in_part else ELSEWHERE
 
 
 class _Pair:
@@ -85,16 +108,22 @@ class _Pair:
 
     def __init__(self, site: Walls, seen: Walls, guesses: list[Pose]) -> None:
         self.site, self.seen, self.guesses = site, seen, guesses
-        self.tolerance = tolerance_between(site, seen)
         self.cell = max(site.geometry.resolution, seen.geometry.resolution)
-        self.smaller = min(site, seen, key=lambda walls: walls.faces.lengths.sum())
-        self.least = float(self.smaller.faces.lengths.sum())  # metres of wall
-        self.outline = self.smaller.faces.sample(200).points
+        self.smaller = min(site, seen, key=lambda walls: walls.length)
+        self.least = self.smaller.length
+        self.outline = self.smaller.faces.points[:: len(self.smaller.faces.points) // 200 + 1]
 
     def fit(self, pose: Pose) -> Fit:
-        kept, gone = self.seen.compare(self.site.faces.sample(20_000), pose, self.tolerance)
-        known, new = self.site.compare(self.seen.faces.sample(20_000), pose.inverse(), self.tolerance)
-        return Fit(pose, min(kept, known), gone, new)
+        old, new = self.seen.compare(self.site, pose), self.site.compare(self.seen, pose.inverse())
+        unseen = (old if self.smaller is self.site else new).unseen
+        return Fit(pose, min(old.confirmed, new.confirmed), old.contradicted, new.contradicted, unseen)
+
+    def near(self, guess: Pose) -> Fit:
+        """The fit at `guess`, or beside it if the map has clearly moved a little."""
+        pose = self.settled(self.refined(guess, max(0.2, 2 * self.cell)))
+        fit = self.fit(pose)
+        holds = pose in self.guesses or (fit.convincing and self.apart(pose, guess) < SAME_POSE)
+        return fit if holds else self.fit(guess)
 
     def apart(self, first: Pose, second: Pose) -> float:
         """The furthest apart that two poses put a wall of the smaller map."""
@@ -109,7 +138,7 @@ class _Pair:
         fine = Correlator(self.site, self.seen, work=4e6, turns=4)
         yaws = fits[0].pose.yaw + np.arange(4) * math.pi / 2
         fits += self._distinct(fine.peaks(yaws, 8), fine.cell, 12)
-        return sorted(fits, key=lambda fit: -fit.score)
+        return sorted(fits, key=lambda fit: -fit.evidence)
 
     def _distinct(self, poses: Iterable[Pose], error: float, count: int) -> list[Fit]:
         chosen: list[Pose] = []
@@ -118,13 +147,7 @@ class _Pair:
                 chosen.append(pose)
             if len(chosen) == count:
                 break
-        return sorted((self.fit(self.refined(pose, error)) for pose in chosen), key=lambda fit: -fit.score)
-
-    def _in_view(self, pose: Pose, count: int) -> Faces:
-        """A sample of the map's faces, from those that lie over the site."""
-        faces = self.seen.faces.sample(20 * count)
-        inside = np.flatnonzero(self.site.geometry.contains(pose.inverse().apply(faces.points)))
-        return Faces(*(values.take(inside, axis=0) for values in faces)).sample(count)
+        return sorted((self.fit(self.refined(pose, error)) for pose in chosen), key=lambda fit: -fit.evidence)
 
     def _offsets(self, points: FloatArray) -> tuple[FloatArray, FloatArray]:
         """From points in the site's frame to the nearest of its faces, and the normals of those."""
@@ -133,13 +156,13 @@ class _Pair:
 
     def refined(self, pose: Pose, error: float, count: int = 800) -> Pose:
         """Point-to-line ICP from a pose that is about `error` metres out, with a shrinking robust kernel."""
-        faces, back = self._in_view(pose, count), pose.inverse()
+        faces, back = self.seen.faces_over(self.site, pose.inverse(), count), pose.inverse()
         if not len(faces.points):
             return pose
         for _ in range(30):
             points = back.apply(faces.points)
             offsets, normals = self._offsets(points)
-            weights = faces.lengths / (1 + (offsets**2).sum(axis=1) / error**2) ** 2
+            weights = faces.weights / (1 + (offsets**2).sum(axis=1) / error**2) ** 2
             centre = weights @ points / weights.sum()
             arms = points - centre
             reach = math.sqrt(weights @ (arms**2).sum(axis=1) / weights.sum()) + self.cell
@@ -160,10 +183,10 @@ class _Pair:
         x, y, yaw = back.inverse()
         return Pose(x, y, math.remainder(yaw, math.tau))
 
-    def settled(self, pose: Pose) -> Fit:
-        """The fit at a guess that differs from `pose` only by noise, or else at `pose`, refined once more."""
+    def settled(self, pose: Pose) -> Pose:
+        """A guess that differs from `pose` only by noise, or else `pose`, refined once more."""
         pose = self.refined(pose, self.cell, 4000)
-        points = self._in_view(pose, 4000).points
+        points = self.seen.faces_over(self.site, pose.inverse(), 4000).points
 
         def residual(at: Pose) -> float:
             return float(
@@ -176,8 +199,8 @@ class _Pair:
                 apart < SAME_POSE
                 and residual(guess) <= residual(pose) * (1.5 if apart < 0.6 * self.cell else 1) + 1e-3
             ):
-                return self.fit(guess)
-        return self.fit(pose)
+                return guess
+        return pose
 
     def open_floor(self) -> Match:
         """With next to no walls to go by, a guess holds if the free space coincides and nothing conflicts."""
@@ -187,6 +210,6 @@ class _Pair:
         for guess in self.guesses:
             both = (self.seen.drawn_on(self.site.geometry, guess) == FREE) & (self.site.cells == FREE)
             covered = np.count_nonzero(both) * self.site.geometry.resolution**2
-            if covered > free / 2 and self.fit(guess).conflict < AT_GUESS:
+            if covered > free / 2 and self.fit(guess).conflict < MARGIN:
                 return Match(guess)
         return TOO_LITTLE

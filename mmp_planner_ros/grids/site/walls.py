@@ -23,6 +23,7 @@ UNKNOWN, FREE, WALL = 0, 1, 2  # in this order, so that a wall wins when cells a
 OCCUPIED = 65
 MAX_CELLS = 7_000_000  # a larger map is kept at a coarser resolution
 BORDER = 4  # unknown cells round the map, so that a point just outside can still match its outer wall
+TOLERANCE = 0.1  # metres by which two maps may differ on one wall
 CLUTTER_SIZE = 2.5  # metres: anything smaller that stands free may have been moved
 CLUTTER_WEIGHT = 0.25
 WORTH_ADDING = 1.0  # square metres newly seen, or metres of wall changed
@@ -33,19 +34,23 @@ class Faces(NamedTuple):
 
     points: FloatArray
     normals: FloatArray
-    lengths: FloatArray  # metres of wall that each point stands for, less for clutter
+    lengths: FloatArray  # metres of wall that each point stands for
+    weights: FloatArray  # 1, or CLUTTER_WEIGHT
 
-    def sample(self, count: int) -> Faces:
-        """At most `count` of the points, which stand for the same length."""
-        step = max(math.ceil(len(self.points) / count), 1)
-        return Faces(self.points[::step], self.normals[::step], self.lengths[::step] * step)
+
+class Comparison(NamedTuple):
+    """Metres of one map's walls, laid over another. Clutter confirms in full, and otherwise counts less."""
+
+    confirmed: float  # beyond what chance would give
+    contradicted: float
+    unseen: float
 
 
 @dataclass(frozen=True, eq=False)
 class Walls:
     geometry: Geometry
     cells: Image  # UNKNOWN, FREE or WALL
-    _widened: dict[int, Image] = field(default_factory=dict, init=False, repr=False)
+    _by_reach: dict[int, tuple[Image, float]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, grid: Grid) -> Walls:
@@ -77,7 +82,7 @@ class Walls:
             (self.cells == WALL).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE
         )
         if not outlines:
-            return Faces(np.empty((0, 2)), np.empty((0, 2)), np.empty(0))
+            return Faces(np.empty((0, 2)), np.empty((0, 2)), np.empty(0), np.empty(0))
         counts = np.array([len(outline) for outline in outlines])
         starts = np.cumsum(counts) - counts
         at = np.concatenate(outlines)[:, 0]  # (col, row)
@@ -85,13 +90,21 @@ class Walls:
         ahead, behind = (at.take(first + (index - first + step) % count, axis=0) for step in (2, -2))
         normals = (ahead - behind)[:, ::-1] * (-1.0, 1.0)
         normals /= np.maximum(np.hypot(*normals.T), 1)[:, None]
-        cols, rows = (at + np.rint(normals).astype(int)).T
-        facing = np.flatnonzero(self.cells[rows, cols] == FREE)
+        # Two cells out as well: a map that was turned as a picture has a fringe of unknown round its walls.
+        outward = np.where(count[:, None] > 4, normals, (1, 0))  # a post has no normal
+        out = (at + np.rint(outward * cells).astype(int) for cells in (1, 2))
+        facing = np.flatnonzero(np.any([self.cells[to[:, 1], to[:, 0]] == FREE for to in out], axis=0))
         spans = (np.maximum.reduceat(at, starts) - np.minimum.reduceat(at, starts)).max(axis=1)
         cell = self.geometry.resolution
-        lengths = np.repeat(np.where(spans * cell < CLUTTER_SIZE, CLUTTER_WEIGHT * cell, cell), counts)
+        weights = np.repeat(np.where(spans * cell < CLUTTER_SIZE, CLUTTER_WEIGHT, 1), counts)[facing]
         points = self.geometry.to_metres(at.take(facing, axis=0)[:, ::-1])
-        return Faces(points, normals.take(facing, axis=0) @ self.geometry.origin.rotation.T, lengths[facing])
+        normals = normals.take(facing, axis=0) @ self.geometry.origin.rotation.T
+        return Faces(points, normals, np.full(len(points), cell), weights)
+
+    @cached_property
+    def length(self) -> float:
+        """Metres of wall, with clutter counting less."""
+        return float(self.faces.lengths @ self.faces.weights)
 
     @cached_property
     def nearest(self) -> IntArray:
@@ -104,17 +117,49 @@ class Walls:
         indices[np.asarray(labels, np.int32)[at]] = np.arange(len(at[0]))
         return indices.take(np.asarray(labels, np.int32))
 
-    def compare(self, faces: Faces, pose: Pose, tolerance: float) -> tuple[float, float]:
-        """Metres of `faces`, whose frame lies at `pose`, that these walls confirm and contradict."""
-        reach = max(round(tolerance / self.geometry.resolution), 1)
-        if reach not in self._widened:
+    @cached_property
+    def is_crop(self) -> bool:
+        """Whether open floor runs off the edges, as it does where a part was cut from a larger map."""
+        cells, depth = self.cells[BORDER:-BORDER, BORDER:-BORDER], math.ceil(1 / self.geometry.resolution)
+        strips = cells[:depth], cells[-depth:], cells.T[:depth], cells.T[-depth:]
+        return bool(np.concatenate([(strip == FREE).all(axis=0) for strip in strips]).mean() > 0.1)
+
+    def faces_over(self, other: Walls, pose: Pose, count: int) -> Faces:
+        """At most `count` of the faces within the bounds of `other`, in which this frame lies at `pose`."""
+        corners, (x, y) = pose.inverse().apply(other.geometry.corners), self.faces.points.T
+        (left, bottom), (right, top) = corners.min(axis=0), corners.max(axis=0)
+        inside = np.flatnonzero((x > left) & (x < right) & (y > bottom) & (y < top))
+        step = max(math.ceil(len(inside) / count), 1)
+        points, normals, lengths, weights = (values.take(inside[::step], axis=0) for values in self.faces)
+        return Faces(points, normals, lengths * step, weights)
+
+    def compare(self, other: Walls, pose: Pose) -> Comparison:
+        """How the faces of `other`, whose frame lies at `pose`, fall on this map."""
+        reach = round(
+            max(TOLERANCE, self.geometry.resolution, other.geometry.resolution) / self.geometry.resolution
+        )
+        widened, odds = self._widened(min(reach, 50))
+        points, _, lengths, weights = other.faces_over(self, pose, 20_000)
+        points = pose.apply(points)
+        found = widened[self.geometry.index(points)] * self.geometry.contains(points)
+        on_wall, on_floor, weighted = found == WALL, found == FREE, lengths * weights
+        confirmed = max(lengths @ on_wall - odds * (lengths @ on_floor), 0)
+        return Comparison(
+            float(confirmed), float(weighted @ on_floor), float(other.length - weighted @ (found > 0))
+        )
+
+    def _widened(self, reach: int) -> tuple[Image, float]:
+        """The cells with walls widened by `reach`, and the odds that a point falls on one by chance."""
+        if reach not in self._by_reach:
             square = np.ones((2 * reach + 1,) * 2, np.uint8)
-            widened = np.where(cv2.dilate(self.cells, square) == WALL, np.uint8(WALL), self.cells)
-            widened[cv2.erode(self.cells, square) == WALL] = FREE  # no face can be deep inside a wall either
-            self._widened[reach] = widened
-        points = pose.apply(faces.points)
-        found = self._widened[reach][self.geometry.index(points)] * self.geometry.contains(points)
-        return float(faces.lengths[found == WALL].sum()), float(faces.lengths[found == FREE].sum())
+            near, deep = cv2.dilate(self.cells, square) == WALL, cv2.erode(self.cells, square) == WALL
+            cells = np.maximum(self.cells, near.view(np.uint8) * np.uint8(WALL))
+            cells[deep & (reach > 0)] = FREE  # no face can lie deep inside a wall either
+            walls, floor = (np.count_nonzero(cells == kind) for kind in (WALL, FREE))
+            odds = int(walls) / max(int(floor), 1)
+            # In a coarse and crowded map, any other would fit the widened walls.
+            self._by_reach[reach] = self._widened(reach // 2) if reach and odds > 2 else (cells, odds)
+        return self._by_reach[reach]
 
     def drawn_on(self, geometry: Geometry, pose: Pose) -> Image:
         """The cells on a `geometry` whose frame lies at `pose` in this one."""
@@ -136,11 +181,7 @@ class Walls:
         cells[relative(block_at((0, 0), old.cells.shape), block)] = old.cells
         drawn = new.drawn_on(geometry, pose)
         gained = np.count_nonzero((cells == UNKNOWN) & (drawn != UNKNOWN)) * geometry.resolution**2
-        tolerance = tolerance_between(self, new)
-        changed = (
-            new.compare(self.faces, pose, tolerance)[1]
-            + self.compare(new.faces, pose.inverse(), tolerance)[1]
-        )
+        changed = new.compare(self, pose).contradicted + self.compare(new, pose.inverse()).contradicted
         if max(gained, changed) < WORTH_ADDING:
             return self
         return Walls(geometry, cv2.copyTo(drawn, drawn, cells))._trimmed()
@@ -156,14 +197,13 @@ class Walls:
     def from_json(cls, entry: dict[str, Any]) -> Walls:
         geometry = Geometry(entry["shape"], entry["resolution"], Pose._make(entry["origin"]))
         cells = unpack(entry["walls"], "u1", MAX_CELLS).reshape(geometry.shape)
-        if cells.max() > WALL or cells[[0, -1]].any() or cells[:, [0, -1]].any():
+        if (
+            min(cells.shape) <= 2 * BORDER
+            or cells.max() > WALL
+            or cells.sum() != cells[BORDER:-BORDER, BORDER:-BORDER].sum()
+        ):
             raise ValueError("its cells are not those of a map")
         return cls(geometry, cells)
-
-
-def tolerance_between(first: Walls, second: Walls) -> float:
-    """How many metres apart two maps may draw one wall."""
-    return max(0.1, first.geometry.resolution, second.geometry.resolution)
 
 
 def _factor_to_fit(rows: int, cols: int, slack: float = 1.0) -> int:
