@@ -72,7 +72,9 @@ class BagReport:
         for topic, grid in self.grids.items():
             size = f"{grid['width']} × {grid['height']} cells of {grid['resolution']:g} m"
             yield f'{topic}: {size} in "{grid["frame"]}", {"moving" if grid["moves"] else "fixed"}'
-            yield from (f"  {name}: {layer['nan_share']:.0%} NaN" for name, layer in grid["layers"].items())
+            for name, layer in grid["layers"].items():
+                aside = f"; left out, as {layer['left_out']}" if layer["left_out"] else ""
+                yield f"  {name}: {layer['nan_share']:.0%} NaN{aside}"
         if self.features:
             yield f"features: {', '.join(self.features)}"
 
@@ -133,7 +135,7 @@ def inspect_bag(
 
 
 class _Trial:
-    """The checks that training makes of each demonstration, with a recipe that grows as training's does."""
+    """The checks that training makes of each demonstration, with features that grow as training's do."""
 
     def __init__(self) -> None:
         self.recipe = FeatureSpec()

@@ -12,6 +12,7 @@ import numpy as np
 from ..codecs.inputs import DEMONSTRATION, GRID, ODOMETRY, POSE, TF, Input
 from ..demonstrations.cutting import MIN_SPAN
 from ..demonstrations.demonstration import Verdict
+from ..features.measurements import why_no_measurement
 from ..grids import Grid
 from ..grids.links import LONGEST_GAP, clocks_differ
 from ..grids.transforms import Transform
@@ -75,8 +76,14 @@ class Grids(Span):
     def to_dict(self) -> dict[str, Any]:
         assert self.newest is not None
         geometry = self.newest.geometry
+        left_out = {name: why_no_measurement(name, self.newest) for name in self.newest.layers}
         layers = {
-            n: {"messages": self.having[n], "nan_share": round(s, 4)} for n, s in self.nan_shares.items()
+            name: {
+                "messages": self.having[name],
+                "nan_share": round(share, 4),
+                "left_out": left_out.get(name),
+            }
+            for name, share in self.nan_shares.items()
         }
         return {
             "frame": self.newest.frame,

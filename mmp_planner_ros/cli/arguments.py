@@ -101,7 +101,11 @@ def parser() -> argparse.ArgumentParser:
         ("costmap", "write a scene's learned costs as a map_server map", _costmap),
         ("explain", "say why a spot costs what it does", _explain),
         ("extract", "write the demonstrations found in a source, in its grid's frame", _extract),
-        ("inspect", "describe a bag, a scene or a model, and what stands in the way of training", _inspect),
+        (
+            "inspect",
+            "describe a bag, a model or any input file, and what stands in the way of training",
+            _inspect,
+        ),
     ):
         command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         add_flags(command)

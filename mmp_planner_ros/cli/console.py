@@ -9,13 +9,15 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 TERMINAL_PERIOD, LOG_PERIOD = 0.4, 5.0  # seconds between showings of progress
-_ERASE_LINE = "\r\x1b[K"
-_BAR_WIDTH = 20
+_BAR = "{percentage:3.0f}%|{bar:20}| {elapsed}, {desc}"
+_NO_BAR = "{elapsed}, {desc}"
 
 _speaking = threading.Lock()
 _stage: tuple[str, float | None] = ("working", None)
+_bar: Any = None  # tqdm's, while one is shown
 
 
 def say(*lines: str) -> None:
@@ -63,7 +65,8 @@ def attached() -> Iterator[None]:
     """Show the library's warnings, and progress. That has its own thread, since a solver reports none."""
     doing("working")
     handler, done = _Warnings(logging.WARNING), threading.Event()
-    ticker = threading.Thread(target=_show_progress, args=(done,), daemon=True)
+    show = _show_bar if sys.stderr.isatty() else _log_progress
+    ticker = threading.Thread(target=show, args=(done,), daemon=True)
     logging.root.addHandler(handler)
     ticker.start()
     try:
@@ -72,7 +75,6 @@ def attached() -> Iterator[None]:
         done.set()
         ticker.join()
         logging.root.removeHandler(handler)
-        _erase_progress()
 
 
 class _Warnings(logging.Handler):
@@ -88,24 +90,35 @@ class _Warnings(logging.Handler):
             note(f"warning: {message}")
 
 
-def _show_progress(done: threading.Event) -> None:
-    """A terminal gets a bar, a log a line now and then, and quick work nothing."""
-    began, terminal = time.monotonic(), sys.stderr.isatty()
-    while not done.wait(TERMINAL_PERIOD if terminal else LOG_PERIOD):
+def _show_bar(done: threading.Event) -> None:
+    global _bar
+    if done.wait(TERMINAL_PERIOD):
+        return
+    from tqdm import tqdm  # quick work shows nothing, and need not wait for this
+
+    with _speaking:
+        _bar = tqdm(total=1, leave=False, dynamic_ncols=True, bar_format=_NO_BAR)
+    while not done.is_set():
         label, share = _stage
-        text = f"{time.monotonic() - began:.0f} s, {_printable(label)}"
-        if terminal:
-            bar = "" if share is None else f"{'█' * round(share * _BAR_WIDTH):·<{_BAR_WIDTH}} {share:4.0%}  "
-            line = _ERASE_LINE + (bar + text)[:79]  # a line that wraps cannot be erased
-        else:
-            line = text + ("\n" if share is None else f": {share:.0%}\n")
         with _speaking:
-            print(end=line, file=sys.stderr, flush=True)
+            _bar.n, _bar.bar_format = (0, _NO_BAR) if share is None else (min(share, 1), _BAR)
+            _bar.set_description_str(_printable(label))
+        done.wait(TERMINAL_PERIOD)
+    _bar.close()
+    _bar = None
+
+
+def _log_progress(done: threading.Event) -> None:
+    """A log file gets a line now and then, where a bar would fill it with carriage returns."""
+    began = time.monotonic()
+    while not done.wait(LOG_PERIOD):
+        label, share = _stage
+        note(f"{time.monotonic() - began:.0f} s, {label}" + ("" if share is None else f": {share:.0%}"))
 
 
 def _erase_progress() -> None:
-    if sys.stderr.isatty():
-        print(end=_ERASE_LINE, file=sys.stderr, flush=True)
+    if _bar is not None:
+        _bar.clear()
 
 
 def _printable(text: str) -> str:

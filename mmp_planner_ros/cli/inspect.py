@@ -1,36 +1,53 @@
-"""`mmp inspect`: what a bag, a scene or a model holds, and what stands in the way of training."""
+"""`mmp inspect`: what a source, a model or another file holds, and what stands in the way of training."""
 
 from __future__ import annotations
 
 import json
+import math
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..arrays import FloatArray
 from ..bags.names import is_bag, needing_rosbags
 from ..bags.topics import BagOptions
 from ..costs.model import Model
 from ..demonstrations.demonstration import Verdict
 from ..demonstrations.polyline import length
+from ..files.images import IMAGE_SUFFIXES
 from ..files.model_file import load_model
+from ..files.reading import reading
 from ..files.scene import Scene, load_scene
 from ..grids.geometry import extent
 from ..learning.train import gather
-from . import console, sources
+from . import console, inspect_parts, sources
+from .inspect_parts import Findings, describe_layers
 
-Findings = tuple[dict[str, Any], list[str]]  # for programs, and for people
 _FEATURES_SHOWN = 12
 
 
 def run(arguments: Namespace) -> None:
     sources.require_present([arguments.source])
-    is_scene = arguments.source.suffix.lower() in (".yaml", ".yml")
-    facts, lines = (_bag if is_bag(arguments.source) else _scene if is_scene else _model)(arguments)
+    facts, lines = _describer(arguments.source)(arguments)
     console.say(*(json.dumps(facts, indent=2).splitlines() if arguments.json else lines))
+
+
+def _describer(source: Path) -> Callable[[Namespace], Findings]:
+    suffix = source.suffix.lower()
+    if is_bag(source):
+        return _bag
+    if suffix in (".yaml", ".yml"):
+        return _scene
+    if suffix in IMAGE_SUFFIXES:
+        return inspect_parts.image
+    if suffix == ".npz":
+        return inspect_parts.layers
+    with reading(source, math.inf) as file, file.open("rb") as content:
+        is_json = suffix == ".json" or content.read(100).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
+    return _model if is_json else inspect_parts.table
 
 
 def _bag(arguments: Namespace) -> Findings:
@@ -49,13 +66,14 @@ def _scene(arguments: Namespace) -> Findings:
     geometry = scene.grid.geometry
     verdicts: list[Verdict] = []
     model, examples = gather(Model.untrained(), scene.demonstrations(), verdicts.append)
+    layers, table = describe_layers(scene.grid)
     facts: dict[str, Any] = {
         "kind": "scene",
         "width": geometry.shape[1],
         "height": geometry.shape[0],
         "resolution": geometry.resolution,
         "origin": list(geometry.origin),
-        "layers": {name: _layer(layer) for name, layer in scene.grid.layers.items()},
+        "layers": layers,
         "features": list(model.recipe.names),
         "demonstrations": len(examples),
         "metres": sum(length(example.route) for example in examples) * geometry.resolution,
@@ -63,28 +81,14 @@ def _scene(arguments: Namespace) -> Findings:
         "problems": list(_problems(scene, model, usable=bool(examples))),
     }
     size = f"{facts['width']} × {facts['height']} cells of {geometry.resolution:g} m"
-    layers = [
-        (
-            name,
-            "{:g} to {:g}".format(*layer["range"]) if layer["range"] else "",
-            f"{layer['nan_share']:.0%} NaN",
-        )
-        for name, layer in facts["layers"].items()
-    ]
     lines = [f"{arguments.source}: a scene of {size}, over {extent(geometry.corners)}"]
-    lines += ["", "Layers", *console.table(layers, "<>>")]
+    lines += ["", "Layers", *table]
     if verdicts:
         lines += ["", f"{sources.tally(verdicts)}; {facts['metres']:,.0f} m to learn from"]
         lines += sources.reasons(verdicts, arguments.verbose)
     if facts["problems"]:
         lines += ["", "It would teach nothing, because", *(f"  {problem}" for problem in facts["problems"])]
     return facts, lines
-
-
-def _layer(layer: FloatArray) -> dict[str, Any]:
-    known = layer[np.isfinite(layer)]
-    extremes = [float(known.min()), float(known.max())] if known.size else None
-    return {"range": extremes, "nan_share": 1 - known.size / layer.size}
 
 
 def _problems(scene: Scene, model: Model, usable: bool) -> Iterator[str]:
@@ -118,7 +122,7 @@ def _model(arguments: Namespace) -> Findings:
         f"{arguments.source}: a model trained by {model.method} on {taught}",
         f"  It needs the layers: {', '.join(model.recipe.layers) or 'none'}",
         f"  It plans on maps with {robot}",
-        f"  Dear ground costs {dear / cheap:.1f} times cheap ground",
+        f"  Expensive terrain costs {dear / cheap:.1f} times as much as cheap",
     ]
     strongest = sorted(filter(effects.get, effects), key=lambda name: -abs(effects[name]))
     shown = strongest if arguments.verbose else strongest[:_FEATURES_SHOWN]

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,7 @@ from ..limits import MAX_CELLS, MAX_IMAGE_BYTES, SHRINK, require_within
 from .reading import reading
 
 FORMATS = ("PNG", "PPM", "JPEG", "BMP", "TIFF", "WEBP", "GIF")  # PPM stands for PGM and PBM too
+IMAGE_SUFFIXES = (".png", ".pgm", ".ppm", ".pbm", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".gif")
 
 
 def read_image(path: Path, *, upright: bool = False) -> tuple[Pixels, Pixels | None]:
@@ -21,14 +24,19 @@ def read_image(path: Path, *, upright: bool = False) -> tuple[Pixels, Pixels | N
 
     `upright` turns a photograph as its EXIF tag says, the way that viewers show it.
     """
+    with opened_image(path) as image:
+        return _arrays((ImageOps.exif_transpose(image) or image) if upright else image)
+
+
+@contextmanager
+def opened_image(path: Path) -> Iterator[Image.Image]:
+    """The image with only its header read. Any failure to decode it in the block names the file."""
     with reading(path, MAX_IMAGE_BYTES), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Pillow's own, about sizes and tags; our limit is the lower
         try:
             with Image.open(path, formats=FORMATS) as image:
                 require_within("pixels in the image", image.width * image.height, MAX_CELLS, SHRINK)
-                if upright:
-                    return _arrays(ImageOps.exif_transpose(image) or image)
-                return _arrays(image)
+                yield image
         except (MmpError, PermissionError, MemoryError):
             raise
         except Image.DecompressionBombError as error:

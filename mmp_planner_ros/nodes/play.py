@@ -18,7 +18,7 @@ from rosgraph_msgs.msg import Clock
 
 from ..bags.names import needing_rosbags
 from ..bags.topics import BagOptions
-from ..codecs.inputs import GRID, Input
+from ..codecs.inputs import GRID, POSE, Input
 from ..errors import MmpError, concerning
 from .signals import catch_signals
 from .subscriptions import Offer, message_class
@@ -75,6 +75,7 @@ class Player(Node):
 
     def _publisher(self, topic: str, role: Input) -> Publisher:
         offer = Offer(self._bag.topics[topic].type, True, role.latched)
+        role = POSE if offer.type in POSE.types else role  # which --odom may have chosen
         name = role.played_as(topic) or topic.removeprefix(self.get_namespace().rstrip("/") + "/").lstrip("/")
         with concerning(topic):
             kind = message_class(offer.type)

@@ -18,6 +18,7 @@ from recordings import (
 
 from mmp_planner_ros.bags.report import inspect_bag
 from mmp_planner_ros.demonstrations.polyline import length
+from mmp_planner_ros.files.paths import write_paths
 from mmp_planner_ros.grids import Grid, Pose
 
 BLANK = Grid(FLOOR.geometry, {"mud": np.full((60, 400), np.nan)})
@@ -62,6 +63,12 @@ def test_a_report_of_a_good_bag_says_what_it_would_teach(bag):
     assert report.features == ["mud", "vibration"]
     assert '/grid_map: 50 × 40 cells of 0.1 m in "odom", moving' in str(report)
     assert shares == sorted(shares) and shares[-1] == 1
+
+
+def test_a_report_counts_routes_from_a_file_as_training_would(bag, tmp_path):
+    write_paths(tmp_path / "paths.csv", {"one": [(0, 0), (9, 1)]})
+    report = inspect_bag(bag(floor()), paths=tmp_path / "paths.csv")
+    assert (report.demonstrations, report.problems) == (1, [])
 
 
 @needs_real_data

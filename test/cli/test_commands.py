@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from mmp_planner_ros import Grid, load_model, load_scene, train
 from mmp_planner_ros.cli import arguments, console, main
@@ -238,6 +239,32 @@ def test_a_recording_is_never_overwritten(mmp):
     assert "never overwritten" in mmp("train scene.yaml -o drive.mcap", 1).err
 
 
+def test_inspect_says_what_any_input_file_is(mmp):
+    assert "12 routes" in mmp("inspect train.csv").out
+    Path("pairs.txt").write_text("start_x;start_y;goal_x;goal_y\n1;1;9;9\n")
+    assert json.loads(mmp("inspect pairs.txt --json").out)["kind"] == "pairs"
+    assert "give map.yaml" in mmp("inspect map.pgm").out
+    Image.fromarray(np.zeros((3, 5), np.float32)).save("heights.tif")
+    assert "a TIFF image of 5 × 3 pixels" in mmp("inspect heights.tif").out
+    np.savez("more.npz", mud=np.ones((2, 3)), plane_id=np.ones((2, 3)))
+    assert "left out, as an id" in mmp("inspect more.npz").out
+    Path("notes.txt").write_text("to do\n")
+    assert "not a bag, a scene" in mmp("inspect notes.txt", 1).err
+
+
+def test_a_terminal_gets_a_bar_that_is_erased(monkeypatch, capsys):
+    monkeypatch.setattr(console, "TERMINAL_PERIOD", 0.001)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    shown = ""
+    with console.attached():
+        console.progress("learning")(0.6)
+        while "60%|" not in shown:
+            time.sleep(0.001)
+            shown += capsys.readouterr().err
+    shown += capsys.readouterr().err
+    assert "\n" not in shown and not shown.split("\r")[-2].strip()
+
+
 def test_long_work_shows_progress_even_while_it_reports_none(monkeypatch, capsys):
     monkeypatch.setattr(console, "LOG_PERIOD", 0.001)
     shown = ""
@@ -252,7 +279,7 @@ def test_long_work_shows_progress_even_while_it_reports_none(monkeypatch, capsys
 @pytest.mark.parametrize(
     ("line", "unneeded"),
     [
-        ("--help", {"numpy", "yaml"}),
+        ("--help", {"numpy", "yaml", "tqdm"}),
         (
             "plan model.json scene.yaml --start 1 1 --goal 9 9 -o r.csv",
             {"scipy", "sklearn", "rosbags", "jinja2"},
