@@ -18,10 +18,6 @@ from . import console
 _REASONS_SHOWN = 6
 
 
-def bag_options(arguments: Namespace) -> BagOptions:
-    return BagOptions(tuple(arguments.grid), arguments.odom, arguments.base_frame, arguments.namespace)
-
-
 def require_present(sources: Sequence[Path]) -> None:
     """Find a mistyped last source before an hour is spent on the first."""
     for source in sources:
@@ -41,7 +37,7 @@ def demonstrations(
             source,
             paths=arguments.paths,
             map=arguments.map,
-            options=bag_options(arguments),
+            options=BagOptions.from_arguments(arguments),
             on_verdict=rejected.append,
             progress=console.progress(f"{doing} {source}"),
         ):

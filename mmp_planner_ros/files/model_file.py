@@ -98,4 +98,4 @@ def _recipe(entry: dict[str, Any]) -> FeatureSpec:
     classes = {name: tuple(map(int, labels)) for name, labels in entry["classes"].items()}
     if not classes.keys() <= set(layers):
         raise ValueError("it has classes of a layer that it does not list")
-    return FeatureSpec(layers, classes, Inflation(**entry["inflation"]))
+    return FeatureSpec(layers, classes, Inflation.from_json(entry["inflation"]))
