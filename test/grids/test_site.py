@@ -149,6 +149,11 @@ def test_newer_walls_replace_older_and_unknown_cells_erase_nothing():
     assert site.including(as_map(np.full((400, 600), np.nan)), Pose()) is site
 
 
+def test_a_map_far_away_does_not_blur_the_site():
+    site = Site.of(building(0))
+    assert site.including(shifted(building(1), Pose(5e5, 4e6)), Pose()) is site
+
+
 def test_open_floor_is_accepted_in_place_and_an_unknown_map_is_not():
     floor, unknown = as_map(np.zeros((100, 100))), as_map(np.full((100, 100), np.nan))
     assert Site.of(floor).locate(floor).pose == Pose()

@@ -76,7 +76,7 @@ def register(site: Walls, seen: Walls, guesses: list[Pose]) -> Match:
     moved = [fit for fit in found if fit.convincing]
     contradicted = all(fit.conflict > MARGIN and fit.agreement < 0.9 for fit in nearby)
     crops = site.is_crop and seen.is_crop
-    if not contradicted:
+    if not contradicted and (crops or max(site.length, seen.length) < max(4 * pair.least, LARGE)):
         # These may be two parts of one unmoved map that look alike, as aisles do, so ask for more.
         needed = LARGE if crops else 2 * EVIDENCE
         moved = [fit for fit in moved if fit.evidence > needed and fit.unseen < 0.1 * pair.least]

@@ -22,6 +22,7 @@ Image = NDArray[Any]
 UNKNOWN, FREE, WALL = 0, 1, 2  # in this order, so that a wall wins when cells are merged
 OCCUPIED = 65
 MAX_CELLS = 7_000_000  # a larger map is kept at a coarser resolution
+COARSEST = 0.5  # metres a cell; a site stops growing where it would need more
 BORDER = 4  # unknown cells round the map, so that a point just outside can still match its outer wall
 TOLERANCE = 0.1  # metres by which two maps may differ on one wall
 CLUTTER_SIZE = 2.5  # metres: anything smaller that stands free may have been moved
@@ -72,7 +73,9 @@ class Walls:
         """With each square of `factor` cells a side merged into one."""
         if factor <= 1:
             return self
-        merged = cv2.dilate(self.cells, np.ones((factor, factor), np.uint8), anchor=(0, 0))
+        merged = cv2.dilate(
+            self.cells, np.ones(np.minimum(self.cells.shape, factor), np.uint8), anchor=(0, 0)
+        )
         cells = np.ascontiguousarray(merged[::factor, ::factor])
         return Walls(Geometry(cells.shape, self.geometry.resolution * factor, self.geometry.origin), cells)
 
@@ -171,10 +174,13 @@ class Walls:
     def including(self, grid: Grid, pose: Pose) -> Walls:
         if OCCUPANCY not in grid.layers:
             return self
-        new, old = Walls.of(grid), self
+        new = Walls.of(grid)
         corners = pose.inverse().apply(new.geometry.corners)
-        rows, cols = (span.stop - span.start for span in old._block_with(corners))
-        old = old.coarser(_factor_to_fit(rows, cols, slack=1.5))
+        rows, cols = (span.stop - span.start for span in self._block_with(corners))
+        factor = _factor_to_fit(rows, cols, slack=1.5)
+        if factor > 1 and factor * self.geometry.resolution > COARSEST:
+            return self
+        old = self.coarser(factor)
         block = old._block_with(corners)
         geometry = old.geometry.crop(block)
         cells = np.zeros(geometry.shape, np.uint8)
@@ -208,7 +214,7 @@ class Walls:
 
 def _factor_to_fit(rows: int, cols: int, slack: float = 1.0) -> int:
     """By how much cells must be merged to leave at most `slack` times MAX_CELLS, with the border."""
-    factor = 1
+    factor = max(rows, cols) // 30_000 + 1  # OpenCV warps nothing longer than 32,767
     while (rows // factor + 2 * BORDER + 1) * (cols // factor + 2 * BORDER + 1) > slack * MAX_CELLS:
         factor += 1
     return factor
