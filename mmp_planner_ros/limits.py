@@ -23,11 +23,11 @@ MAX_PRIOR_ENTRIES = 100  # in any one list of a priors file
 MAX_COST_RATIO = 1000  # in one constraint
 MAX_QP_MOVES = 400_000  # state-action pairs over all routes in the quadratic program: 8 a cell
 MAX_QUEUED = 2_000  # demonstrations that wait for the trainer node's learner
-MAX_QUEUED_BYTES = 1_000_000_000  # of the ground round them
+MAX_QUEUED_BYTES = 1_000_000_000  # of the terrain round them
 MAX_KEPT = 10_000  # demonstrations in the trainer node's store
 MAX_KEPT_BYTES = 8_000_000_000  # of the store on disk
-MAX_DEMONSTRATION_BYTES = 512_000_000  # of the ground round one kept demonstration, before compression
-MAX_REFIT_BYTES = 1_000_000_000  # of the ground round all demonstrations of a refit, before compression
+MAX_DEMONSTRATION_BYTES = 512_000_000  # of the terrain round one kept demonstration, before compression
+MAX_REFIT_BYTES = 1_000_000_000  # of the terrain round all demonstrations of a refit, before compression
 MAX_UNSAVED_BYTES = 256_000_000  # held in memory while the store's disk is full or read-only
 
 SHRINK = "crop the grid, or use a coarser resolution"  # the advice past MAX_CELLS and MAX_VALUES

@@ -23,7 +23,7 @@ from ..demonstrations.pairing import GivenRoutes, Outcome
 from ..errors import MmpError
 from ..grids import OCCUPANCY, Geometry, Grid, Pose
 from ..grids.grid import unknown_layers
-from ..grids.transforms import Transforms, two_parents
+from ..grids.transforms import Transforms
 from .bag import Bag
 from .salvage import Record
 from .statistics import Statistics, Track, commonest_reasons
@@ -93,15 +93,7 @@ class Replay(ExitStack):
             for topic, count in self._skipped.items()
         ]
         faults = self.statistics.faults_of_grids(self.poses) if self.statistics.demonstrations else []
-        transforms, poses = self.intake.transforms, self.poses
-        on_the_way = [link.child for link in transforms.to_world]
-        faults += [
-            two_parents(child, parents)
-            for child, parents in transforms.parents.items()
-            if child in on_the_way
-        ]
-        if poses and self.statistics.demonstrations:
-            faults += self.statistics.faults_of_clocks(on_the_way, poses)
+        faults += self._faults_of_tf() if self.statistics.demonstrations else []
         seen = {name for grids in self.statistics.grids.values() for name in grids.having}
         return [
             *self.bag.warnings,
@@ -117,6 +109,8 @@ class Replay(ExitStack):
             return conflicts
         if self.statistics.demonstrations:
             return []
+        if faults := self._faults_of_tf():
+            return faults
         if self._undecided:
             return [self._undecided]
         if not self.bag.topics:
@@ -137,6 +131,13 @@ class Replay(ExitStack):
             statistics.rejections
         )
         return statistics.faults_of_grids(poses) + reasons or ["the poses jump about, and form no route"]
+
+    def _faults_of_tf(self) -> list[str]:
+        transforms, poses = self.intake.transforms, self.poses
+        frames = [link.child for link in transforms.to_world]
+        return transforms.second_parents() + (
+            self.statistics.faults_of_clocks(frames, poses) if poses else []
+        )
 
     def _conflicts(self) -> list[str]:
         """Publishers that contradict each other for much of the drive leave none of it to be trusted."""
@@ -212,7 +213,7 @@ class Replay(ExitStack):
             progress(1.0)
 
     def _stand_in(self) -> Grid | None:
-        """The map from a file, in its frame; or open ground round the robot, where no grid is needed."""
+        """The map from a file, in its frame; or open terrain round the robot, where no grid is needed."""
         frame = decode_frame(self._options.map_frame or "")
         if self._map is None and (self._options.needs_grid or GRID in self.roles.values()):
             return None

@@ -125,7 +125,7 @@ def inspect_bag(
             grids={topic: grids.to_dict() for topic, grids in replay.statistics.grids.items()},
             poses=_poses(replay),
             frames={child: link.parent for child, link in replay.intake.transforms.links.items()},
-            features=list(trial.recipe.names),
+            features=list(trial.spec.names),
             demonstrations=usable,
             metres=trial.metres,
             verdicts=trial.verdicts,
@@ -138,17 +138,17 @@ class _Trial:
     """The checks that training makes of each demonstration, with features that grow as training's do."""
 
     def __init__(self) -> None:
-        self.recipe = FeatureSpec()
+        self.spec = FeatureSpec()
         self.verdicts: list[Verdict] = []
         self.metres = 0.0
 
     def judge(self, demonstration: Demonstration) -> Verdict:
         try:
-            recipe = self.recipe.grown(demonstration.cropped().grid, demonstration.points)
-            example = prepare(recipe, demonstration)
+            spec = self.spec.grown(demonstration.cropped().grid, demonstration.points)
+            example = prepare(spec, demonstration)
         except MmpError as error:
             return Verdict(demonstration.name, "rejected", str(error))
-        self.recipe = recipe
+        self.spec = spec
         self.metres += length(example.route) * example.features.geometry.resolution
         return example.verdict
 

@@ -51,9 +51,9 @@ class Messages:
         )
 
     def odometry(self, stamp: float, pose: Pose, frame: str = "odom", child: str = "base_link") -> Any:
-        place = self.make("geometry_msgs/PoseWithCovariance", self.pose(pose), np.zeros(36))
+        uncertain = self.make("geometry_msgs/PoseWithCovariance", self.pose(pose), np.zeros(36))
         twist = self.make("geometry_msgs/TwistWithCovariance", self.twist(), np.zeros(36))
-        return self.make("nav_msgs/Odometry", self.header(frame, stamp), child, place, twist)
+        return self.make("nav_msgs/Odometry", self.header(frame, stamp), child, uncertain, twist)
 
     def stamped_pose(self, stamp: float, pose: Pose, frame: str = "map", covariance: bool = True) -> Any:
         header = self.header(frame, stamp)
@@ -63,13 +63,13 @@ class Messages:
         return self.make("geometry_msgs/PoseWithCovarianceStamped", header, uncertain)
 
     def tf(self, stamp: float, *links: tuple[str, str, Pose]) -> Any:
-        """Each link is a parent, a child, and the child's place."""
+        """Each link is a parent, a child, and the child's pose."""
         transforms = []
         for parent, child, pose in links:
             shift = self.make("geometry_msgs/Vector3", pose.x, pose.y, 0.0)
-            place = self.make("geometry_msgs/Transform", shift, self.pose(pose).orientation)
+            transform = self.make("geometry_msgs/Transform", shift, self.pose(pose).orientation)
             transforms.append(
-                self.make("geometry_msgs/TransformStamped", self.header(parent, stamp), child, place)
+                self.make("geometry_msgs/TransformStamped", self.header(parent, stamp), child, transform)
             )
         return self.make("tf2_msgs/TFMessage", transforms)
 
@@ -123,7 +123,7 @@ def tour(world: World, metres: float, seed: int = 0) -> FloatArray:
 
 
 def rolling_drive(
-    ground: Grid,
+    terrain: Grid,
     route: FloatArray,
     window: Sequence[int],
     *,
@@ -138,8 +138,8 @@ def rolling_drive(
         stamp = start + tick / 10
         yield Event(stamp, "/odom", messages.odometry(stamp, Pose(x, y)))
         if tick % 5 == 0:
-            row, col = map(int, ground.geometry.to_cells((x, y)) - (rows / 2, cols / 2))
-            seen = resample(ground, ground.geometry.crop((slice(row, row + rows), slice(col, col + cols))))
+            row, col = map(int, terrain.geometry.to_cells((x, y)) - (rows / 2, cols / 2))
+            seen = resample(terrain, terrain.geometry.crop((slice(row, row + rows), slice(col, col + cols))))
             message = messages.grid_map(
                 stamp, Grid(seen.geometry, seen.layers, "odom"), (-col % cols, -row % rows)
             )

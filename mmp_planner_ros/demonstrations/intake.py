@@ -14,7 +14,7 @@ from functools import partial
 from ..errors import MmpError
 from ..grids import Grid
 from ..grids.fusion import NO_GRID, MapFusion
-from ..grids.links import LONGEST_GAP, Link
+from ..grids.links import LONGEST_GAP, Link, clocks_differ
 from ..grids.transforms import Transform, Transforms
 from ..limits import MAX_WAITING_BYTES
 from .autonomy import Twist
@@ -153,7 +153,12 @@ class Intake:
             return "; ".join(self._grid_faults.values()) or NO_GRID
         try:
             self.fusion.poses()
+            ahead = max((link.stamps[-1] for link in self._streams().values()), default=0) - self._now
+            if PATIENCE < ahead < math.inf and self._ticks - self._last_pose_tick < 2:
+                return f"the robot's poses trail its other transforms: {clocks_differ(ahead)}"
             if self.teaching and not self._pose_links():
+                if faults := self.transforms.second_parents():
+                    return faults[0]
                 frame = self.transforms.base or "base_link or base_footprint"
                 return f"no pose has come: no odometry, pose topic or moving transform to {frame}"
             if self.teaching:

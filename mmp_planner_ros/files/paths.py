@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
@@ -71,6 +72,8 @@ def _records(lines: Iterable[str], layout: Layout, columns: Sequence[str]) -> It
         # A log of several topics has rows with no position.
         if layout.id is None and (row[0].startswith("#") or not any(cells)):
             continue
+        if all(cell.strip("()[]") == "m" for cell in cells):  # units, under the header
+            continue
         if _SUMMARY.fullmatch(row[0].strip()) and (layout.id != 0 or None in map(decimal, cells)):
             continue
         try:
@@ -92,6 +95,11 @@ def _grouped(records: Iterable[_Record], one_row_each: bool) -> dict[str, FloatA
     for line, given, values in records:
         name = given or (str(len(groups)) if one_row_each else "")
         if name not in groups:
+            if previous and not one_row_each and _folded(name) == _folded(previous):
+                raise MmpError(
+                    f"line {line}: path_id {quoted(name)} follows {quoted(previous)}; "
+                    "spell them alike if they are one path, and apart if they are two"
+                )
             groups[name] = array("d")
             require_within("paths in the file", len(groups), MAX_PATHS, "split the file")
         elif one_row_each:
@@ -105,6 +113,10 @@ def _grouped(records: Iterable[_Record], one_row_each: bool) -> dict[str, FloatA
         require_within("points in one path", len(groups[name]) // 2, MAX_PATH_POINTS, "keep fewer rows")
         previous = name
     return {name: np.array(values).reshape(-1, 2) for name, values in groups.items()}
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
 def _without_sums(groups: dict[str, FloatArray], are_pairs: bool) -> dict[str, FloatArray]:

@@ -1,4 +1,4 @@
-"""Scenes: a YAML file that names the ground (an image, a map, layers) and the routes taken over it."""
+"""Scenes: a YAML file that names the terrain (an image, a map, layers) and the routes taken over it."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """Ground, and routes over it as (n, 2) points in metres by their ids."""
+    """Terrain, and routes over it as (n, 2) points in metres by their ids."""
 
     grid: Grid
     paths: dict[str, FloatArray]
@@ -116,7 +116,7 @@ def _read_overhead(path: Path) -> dict[str, FloatArray]:
     pixels, alpha = read_image(path, upright=True)
     planes = [pixels] * 3 if pixels.ndim == 2 else list(np.moveaxis(pixels, -1, 0))
     layers: dict[str, FloatArray] = {name: plane.astype(np.float32) for name, plane in zip(COLOUR, planes)}
-    if alpha is not None:  # the transparent border of a stitched aerial photograph is not black ground
+    if alpha is not None:  # the transparent border of a stitched aerial photograph is not black terrain
         for layer in layers.values():
             layer[alpha == 0] = np.nan
     return layers

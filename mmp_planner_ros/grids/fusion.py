@@ -1,4 +1,4 @@
-"""All that the robot knows of the ground: its grid topics, remembered and combined."""
+"""All that the robot knows of the terrain: its grid topics, remembered and combined."""
 
 from __future__ import annotations
 
@@ -18,14 +18,14 @@ from .transforms import Transforms
 
 NO_GRID = "no grid has come"
 EXTENT_STEP = 64  # cells by which the served extent moves
-SLIP = 0.25  # metres that localisation may move remembered ground before all of it counts as changed
+SLIP = 0.25  # metres that localisation may move remembered terrain before all of it counts as changed
 
 
 class MapFusion:
     """Each topic is remembered in its own frame, and moved onto the leading topic's lattice when it is read.
 
     An occupancy map leads, so that no wall is resampled away; otherwise the widest grid of the frame
-    nearest the root does. `changes` serves `reach` metres of remembered ground round a rolling window.
+    nearest the root does. `changes` serves `reach` metres of remembered terrain round a rolling window.
     """
 
     def __init__(self, transforms: Transforms, reach: float = 20.0) -> None:
@@ -102,7 +102,7 @@ class MapFusion:
         return Grid(geometry, layers, self.frame)
 
     def around(self, points: FloatArray, margin: float, stamp: float | None = None) -> Grid | None:
-        """The ground within `margin` metres of the box round `points`; None if none of it is known.
+        """The terrain within `margin` metres of the box round `points`; None if none of it is known.
 
         A lone map that never changed is shared whole. Anything else is a copy that keeps nothing else alive.
         """

@@ -1,4 +1,4 @@
-"""What the robot knows of the ground: named layers over one geometry."""
+"""What the robot knows of the terrain: named layers over one geometry."""
 
 from __future__ import annotations
 

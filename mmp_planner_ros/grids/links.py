@@ -15,6 +15,7 @@ REWIND = 2.0  # seconds: a stamp further back than this is of another clock
 EARLY = 1.5  # seconds before its first stamp that a transform holds: AMCL dates its own a second ahead
 LONGEST_GAP = 20.0  # seconds: over a longer silence a frame stays where it was
 LEAP, LEAP_TIME = 0.5, 2.0  # metres, seconds: a correction so large and so quick is not interpolated
+OTHER_CLOCK = 3600.0  # seconds before its first stamp: so long ago, it was not merely started late
 UNSET_CLOCK = 1e6  # seconds by which a lone first stamp may precede the second
 # Two publishers show as jumps out and back by a steady offset, where noise has no steady one.
 SPIKE, SPIKES, SPIKE_LIKENESS = 0.05, 10, 0.25  # least metres; how many in a row; relative difference
@@ -82,7 +83,7 @@ class Link:
         if self._conflict_span[0] <= min(stamp, self.stamps[-1]) <= self._conflict_span[1]:
             raise MissingTransformError(self.conflict)
         if not self.static and (early := self.stamps[0] - stamp) > EARLY:
-            cause = f": {clocks_differ(early)}" if early > LONGEST_GAP + REWIND else ""
+            cause = f": {clocks_differ(early)}" if early > OTHER_CLOCK else ""
             raise MissingTransformError(
                 f"{self} is known from {self.stamps[0]:.1f} s, and is needed at {stamp:.1f} s{cause}"
             )

@@ -1,4 +1,4 @@
-"""What one grid topic has shown, including ground that has since scrolled out of its window."""
+"""What one grid topic has shown, including terrain that has since scrolled out of its window."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from .resample import block_at, block_round, hull, lattice_offset, overlap, rela
 
 TILE = 128  # cells a side
 UNDER_WAY = 1.0  # metres of travel, after which a grid is a rolling window and not a redrawn map
-FORGET_AFTER = 250.0  # metres of travel since ground was last in view: by then odometry has drifted off it
+FORGET_AFTER = 250.0  # metres of travel since terrain was last in view: by then odometry has drifted off it
 
 
 @dataclass
@@ -31,7 +31,7 @@ class GridMemory:
     """A grid that stays in place is kept as it is, and each message replaces the last.
 
     Once a grid moves it is a rolling window, and is laid into tiles on the lattice of its first message.
-    There the newest value of a cell wins, and "no data" erases nothing: ground that scrolls back into
+    There the newest value of a cell wins, and "no data" erases nothing: terrain that scrolls back into
     the window is empty until it is sensed again.
     """
 
@@ -48,7 +48,7 @@ class GridMemory:
         return bool(self._tiles)
 
     def continues(self, grid: Grid) -> bool:
-        """Whether `grid` is a later view of this ground, and not a new map, as SLAM draws when it grows."""
+        """Whether `grid` is a later view of this terrain, and not a new map, as SLAM draws when it grows."""
         old, new = self.newest.geometry, grid.geometry
         alike = grid.frame == self.newest.frame and new.resolution == old.resolution
         return alike and (new.shape == old.shape or self._travelled > UNDER_WAY)
@@ -71,7 +71,7 @@ class GridMemory:
         return True
 
     def bounds(self, near: FloatArray) -> FloatArray | None:
-        """Corners of the remembered ground between the points `near`, if there is any."""
+        """Corners of the remembered terrain between the points `near`, if there is any."""
         wanted = block_round(self.lattice, near)
         whole = [block_at((0, 0), self.lattice.shape)]
         known = [tile.cells for tile in self._tiles.values()] or whole
@@ -123,17 +123,17 @@ class GridMemory:
         else:
             block = block_round(self.lattice, grid.geometry.corners)
             grid = resample(grid, self.lattice.crop(block))
-        places = []
+        parts = []
         for key, in_tile, in_block in _tiles_under(block):
             cells = overlap(_cells_of(key), block) or block
             tile = self._tiles.setdefault(key, _Tile(cells))
             tile.cells, tile.seen_at = hull([tile.cells, cells]), self._travelled
             self._tiles.move_to_end(key)
-            places.append((tile.layers, in_tile, in_block))
+            parts.append((tile.layers, in_tile, in_block))
         for name, layer in grid.layers.items():
             known = ~np.isnan(layer)
             complete = known.all()  # a plain copy is several times faster than a masked one
-            for layers, in_tile, in_block in places:
+            for layers, in_tile, in_block in parts:
                 if name not in layers:
                     layers[name] = np.full((TILE, TILE), np.nan, np.float32)
                 np.copyto(layers[name][in_tile], layer[in_block], where=True if complete else known[in_block])

@@ -44,7 +44,7 @@ class Transforms:
         self.mover: Link | None = None  # the link of TF that carries the robot: odom → base, as a rule
         self.to_world: list[Link] = []  # the links from the robot to `world`
         self.world = ""  # the outermost frame that the robot moves in
-        self.parents: dict[str, set[str]] = {}  # of each frame that has had several
+        self._parents: dict[str, set[str]] = {}  # of each frame that has had several
 
     @property
     def frames(self) -> list[str]:
@@ -62,9 +62,9 @@ class Transforms:
         parent, child, stamp, pose = transform
         link = self.links.get(child)
         if link and link.parent != parent and not (static and link.static):
-            self.parents[child] = {link.parent, parent}
+            self._parents[child] = {link.parent, parent}
             if not (static or link.static) and abs(stamp - link.stamps[-1]) < REWIND:
-                link.note_conflict(two_parents(child, self.parents[child]), stamp - REWIND, stamp)
+                link.note_conflict(_two_parents(child, self._parents[child]), stamp - REWIND, stamp)
                 return
         if link is None or (link.parent, link.static) != (parent, static):
             if child in (parent, *(above.parent for above in self.chain(parent))):
@@ -95,6 +95,14 @@ class Transforms:
         if chosen is not self.odometry:
             self.odometry = chosen
             self._find_robot()
+
+    def second_parents(self) -> list[str]:
+        """A message for each frame between the robot and the world that has had two parents."""
+        return [
+            _two_parents(link.child, self._parents[link.child])
+            for link in self.to_world
+            if link.child in self._parents
+        ]
 
     def forget_motion(self) -> None:
         """Keep only static transforms, which are published once."""
@@ -184,7 +192,7 @@ class Transforms:
         return _climb(down, stamp, None).inverse().compose(pose) if down else pose
 
 
-def two_parents(child: str, parents: Collection[str]) -> str:
+def _two_parents(child: str, parents: Collection[str]) -> str:
     names = " and ".join(f'"{parent}"' for parent in sorted(parents))
     return f'the frame "{child}" has two parents in TF, {names}'
 

@@ -93,6 +93,12 @@ def test_a_tree_with_the_robot_as_its_root_gives_the_drive(bag, streams):
 def test_a_frame_with_two_parents_is_named_with_both(bag):
     with pytest.raises(MmpError, match='"base_link" has two parents in TF, "odom" and "wheels"'):
         read(bag(floor(), tf(LOCALISED, DRIVEN, ("wheels", *DRIVEN[1:]))))
+    with pytest.raises(MmpError, match='"base_footprint" and "odom"'):
+        read(
+            bag(
+                floor(), tf(("base_footprint", "base_link", lambda _: Pose()), LOCALISED, DRIVEN), name="urdf"
+            )
+        )
     # tf2 lets a moving transform replace a static one.
     drive = bag(floor(), static("base_footprint", "base_link"), tf(LOCALISED, DRIVEN), name="static")
     demonstrations, warnings = read(drive)
@@ -128,6 +134,11 @@ def test_clocks_that_differ_are_named(bag):
         "the clocks differ by 300 s"
         in read(bag(floor(), tf(LOCALISED), tf(DRIVEN, offset=300), name="ahead"))[1]
     )
+
+
+def test_localisation_that_starts_late_is_no_fault_of_the_clocks(bag):
+    report = inspect_bag(bag(floor(), tf(LOCALISED, times=TIMES[260:]), tf(DRIVEN)))
+    assert report.demonstrations and "clock" not in str(report).replace(report.source, "")
 
 
 def test_a_saved_map_lies_in_the_poses_frame_unless_that_is_odometrys(bag, tmp_path):

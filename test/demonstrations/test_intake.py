@@ -196,6 +196,14 @@ def test_what_is_missing_is_named():
     assert taught(without("grid", drive(10))) == [Verdict("drive 1 (0-10 s)", "rejected", "no grid has come")]
 
 
+def test_a_base_whose_clock_is_behind_is_named():
+    intake = Intake(teaching=True)
+    intake.add_grid("/map", MAP, 0)
+    intake.add_transforms([Transform("map", "odom", 400, Rigid())])
+    play(intake, without("grid amcl", drive(10, start=90)))
+    assert "the clocks differ by 300 s" in intake.problem
+
+
 def test_a_path_comes_straight_back_whole_or_waits_for_the_first_grid():
     intake = Intake()
     assert intake.add_path(path(0, 80)) == intake.add_path(path(1, 2, frame="")) == intake.tick() == []

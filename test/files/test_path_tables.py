@@ -21,6 +21,7 @@ def read(folder, content, reader=read_paths):
     [
         "path_id,x,y\nnorth lane,1.5,-2.25\nnorth lane,1234.5,4\n7,0.125,6",
         "\ufeffPath ID,X,Y\r\nnorth lane,1.5,-2.25\r\nnorth lane,1234.5,4\r\n7,0.125,6\r\n",
+        "path_id,x,y\n,[m],[m]\nnorth lane,1.5,-2.25\nnorth lane,1234.5,4\n7,0.125,6",
         "sep=;\npath_id;x;y\nnorth lane;1,5;-2,25\nnorth lane;1234,5;4\n7;0,125;6\n",
         'path_id,x,y\n"north lane","1,5","-2,25"\nnorth\xa0lane,"1234,5",4\n7,"0,125",6\n',
         "Drives; x, y,,\n\npath_id,x,y\n\nnorth lane,1.5,-2.25\n,,\nnorth lane,1234.5,4,\n7,0.125,6\n\n",
@@ -41,6 +42,7 @@ def test_tables_as_people_save_them_give_the_same_paths(tmp_path, text):
         ("path_id,x (ft),y (ft)\n0,1,2\n", "no columns x and y in metres"),
         ("gps_x,gps_y,odom_x,odom_y\n1,2,3,4\n", 'both "gps_x" and "odom_x" may be'),
         ("1,0,odom,base_link,1,2,0,0,0,0,1\n1,0,map,odom,1,2,0,0,0,0,1\n", "several frames"),
+        ("path_id,x,y\nDock,1,2\ndock,3,4\n", 'line 3: path_id "dock" follows "Dock"'),
         ("path_id,x,y,X\n0,1,2,3\n", "two columns named x"),
         ("path_id,x,y\n", "no rows under the header"),
         ("path_id,x,y\n0,1,5,2,5\n", "line 2: the table has 3 columns, and this row 5; decimal commas need"),
@@ -152,5 +154,6 @@ routes = st.lists(st.lists(coordinates, min_size=2, max_size=2), min_size=1, max
 @given(paths=st.dictionaries(names, routes, min_size=1, max_size=4))
 def test_whatever_is_written_reads_back(tmp_path_factory, paths):
     file = tmp_path_factory.getbasetemp() / "written.csv"
+    paths = {f"{name} {number}": points for number, (name, points) in enumerate(paths.items())}
     write_paths(file, paths)
     assert {name: points.tolist() for name, points in read_paths(file).items()} == paths
