@@ -6,6 +6,7 @@ from recordings import FLOOR, floor, make, metres, odometry, points, poses, read
 
 from mmp_planner_ros.bags.report import inspect_bag
 from mmp_planner_ros.bags.topics import BagOptions
+from mmp_planner_ros.cli import main
 from mmp_planner_ros.demo.recording import Event
 from mmp_planner_ros.errors import MmpError
 from mmp_planner_ros.files.maps import save_map
@@ -152,6 +153,6 @@ def test_a_saved_map_lies_in_the_poses_frame_unless_that_is_odometrys(bag, tmp_p
 
 
 @pytest.mark.parametrize(("frame", "y"), [("odom", 0), ("utm", 5e6), ("map", 0)])
-def test_routes_are_extracted_with_no_grid(bag, frame, y):
-    demonstrations, _ = read(bag(odometry(frame=frame, y=y)), options=BagOptions(needs_grid=False))
-    assert metres(demonstrations) == 36 and demonstrations[0].grid.frame == frame
+def test_routes_are_extracted_with_no_grid(bag, frame, y, tmp_path, capsys):
+    assert main(["extract", str(bag(odometry(frame=frame, y=y))), "-o", str(tmp_path / "paths.csv")]) == 0
+    assert f"36.0 m, in the frame {frame}" in capsys.readouterr().out
