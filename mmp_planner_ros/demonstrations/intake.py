@@ -199,7 +199,8 @@ class Intake:
     def _receive(self, stream: str, stamp: float, link: Link | None, deliver: Delivery) -> None:
         if link is None or link in self._pose_links():
             self._last_pose_tick = self._ticks
-        last = link.stamps[-1] if link and len(link.stamps) > 1 and link in self._streams().values() else None
+        carries_robot = link is self.transforms.odometry or link in self.transforms.to_world
+        last = link.stamps[-1] if link and carries_robot and len(link.stamps) > 1 else None
         self._gate.receive(stream, stamp, last, self._now, deliver)
 
     def _rewind(self, stream: str) -> None:

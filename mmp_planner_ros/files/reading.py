@@ -23,7 +23,12 @@ def reading(path: str | Path, max_bytes: float) -> Iterator[Path]:
         with concerning(path):
             if not file.is_file():
                 raise MmpError("this is not a file" if file.exists() else "no such file")
-            require_within("bytes in the file", file.stat().st_size, max_bytes)
+            require_within(
+                "bytes in the file",
+                file.stat().st_size,
+                max_bytes,
+                "check that it is the right file, or split it",
+            )
             yield file
     except UnicodeDecodeError as error:
         raise MmpError(f"{path}: this is not UTF-8 text; save it as UTF-8") from error

@@ -69,7 +69,12 @@ class Transforms:
         if link is None or (link.parent, link.static) != (parent, static):
             if child in (parent, *(above.parent for above in self.chain(parent))):
                 raise MmpError(f'the transform from "{parent}" to "{child}" would make a loop of frames')
-            require_within("frames", len(self.links) + (link is None), MAX_FRAMES)
+            require_within(
+                "frames",
+                len(self.links) + (link is None),
+                MAX_FRAMES,
+                "publish tracked objects on another topic",
+            )
             link = self.links[child] = Link(parent, child, static)
             self._find_robot()
         link.add(stamp, pose)
