@@ -43,7 +43,8 @@ ament_get_python_install_dir(python_dir)
 install(TARGETS _core DESTINATION "${python_dir}/${PROJECT_NAME}")
 install(DIRECTORY ${PROJECT_NAME}/ DESTINATION "${python_dir}/${PROJECT_NAME}"
         PATTERN "*.pyc" EXCLUDE PATTERN "*.so" EXCLUDE)
-install(PROGRAMS scripts/costmap scripts/mmp scripts/play scripts/trainer DESTINATION lib/${PROJECT_NAME})
+install(PROGRAMS scripts/costmap scripts/mmp scripts/place scripts/play scripts/trainer
+        DESTINATION lib/${PROJECT_NAME})
 install(PROGRAMS scripts/mmp DESTINATION bin)
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME})
 

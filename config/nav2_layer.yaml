@@ -9,8 +9,10 @@ global_costmap:
       learned_layer:
         plugin: "mmp_planner_ros::LearnedLayer"
 
-# How far a planner goes to avoid expensive ground. Other planners ignore these.
+# With their defaults, Smac's planners cut across expensive ground. Other planners ignore these.
 planner_server:
   ros__parameters:
     GridBased:
       cost_travel_multiplier: 8.0  # Smac 2D
+      cost_penalty: 8.0  # Smac Hybrid
+      analytic_expansion_max_cost: 100.0  # Smac Hybrid, over the last 3 m

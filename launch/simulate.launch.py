@@ -1,22 +1,19 @@
 """Teach and navigate with no robot: Nav2's own bring-up and simulator, with our planner and nodes."""
 
-import json
 from pathlib import Path
 
-import numpy as np
 from ament_index_python import PackageNotFoundError, get_package_share_path
-from launch.actions import ExecuteProcess, GroupAction, IncludeLaunchDescription
+from launch.actions import GroupAction, IncludeLaunchDescription
 from launch.launch_description_sources import PythonLaunchDescriptionSource
+from launch_ros.actions import Node
 
 from launch import Action, LaunchDescription
 from mmp_planner_ros.errors import MmpError
-from mmp_planner_ros.features.filters import distance_to
-from mmp_planner_ros.files.maps import load_map
-from mmp_planner_ros.grids import OCCUPANCY, Grid
 from mmp_planner_ros.nodes.discovery import keep_discovery_local
 from mmp_planner_ros.nodes.launching import (
     COMMON,
     CONFIG,
+    PACKAGE,
     STORE,
     Launch,
     argument,
@@ -25,23 +22,15 @@ from mmp_planner_ros.nodes.launching import (
     read_yaml,
 )
 
-# The simulator traces its laser in Python. Nav2's costmaps use only the first 3 m of it.
-SHORT_LASER = {
-    "loopback_simulator": {"ros__parameters": {"scan_range_max": 3.0, "scan_angle_increment": 0.1}}
-}
-ROBOT = {
-    "Class": "rviz_default_plugins/Polygon",
-    "Name": "Robot",
-    "Enabled": True,
-    "Topic": {"Value": "local_costmap/published_footprint"},
-    "Color": "0; 0; 0",
-}
-HEADING = {
-    "Class": "rviz_default_plugins/Axes",
-    "Name": "Heading",
-    "Enabled": True,
-    "Reference Frame": "base_link",
-}
+ROBOT = [
+    {
+        "Class": "rviz_default_plugins/Polygon",
+        "Name": "Robot",
+        "Topic": {"Value": "local_costmap/published_footprint"},
+        "Color": "0; 0; 0",
+    },
+    {"Class": "rviz_default_plugins/Axes", "Name": "Heading", "Reference Frame": "base_link", "Length": 0.6},
+]
 TOOLS = [
     {"Class": "rviz_default_plugins/SetInitialPose", "Topic": {"Value": "initialpose"}},
     {"Class": "rviz_default_plugins/SetGoal", "Topic": {"Value": "goal_pose"}},
@@ -58,12 +47,19 @@ def find_bringup() -> Path:
         ) from error
 
 
-def nav2(launch: Launch, bringup: Path, map_file: str) -> Action:
-    ours = read_yaml(CONFIG / "nav2_planner.yaml") | SHORT_LASER
-    stock = merged(read_yaml(bringup / "params" / "nav2_params.yaml"), ours)
+def nav2(launch: Launch) -> Action:
+    bringup = find_bringup()
+    parameters = read_yaml(bringup / "params" / "nav2_params.yaml")
+    for lines in (
+        CONFIG / "nav2_planner.yaml",
+        CONFIG / "nav2_simulation.yaml",
+        *launch.files("nav2_params").values(),
+    ):
+        parameters = merged(parameters, read_yaml(Path(lines)))
     arguments = {
-        "map": map_file,
-        "params_file": launch.path("nav2_params") or launch.write("nav2.yaml", stock),
+        "map": launch.path("map") or str(bringup / "maps" / "depot.yaml"),
+        "params_file": launch.write("nav2.yaml", parameters),
+        "use_composition": "False",  # the container can hang at Ctrl-C
         "use_rviz": "False",
     }
     (file,) = bringup.glob("launch/tb3_loopback_simulation[._]launch.py")  # Kilted renamed it
@@ -73,22 +69,11 @@ def nav2(launch: Launch, bringup: Path, map_file: str) -> Action:
     )
 
 
-def place_robot(site: Grid) -> Action:
-    """In the middle of the widest free space."""
-    room = distance_to(np.pad(site.layers[OCCUPANCY] != 0, 1, constant_values=True), 1.0)[1:-1, 1:-1]
-    x, y = site.geometry.to_metres(np.unravel_index(room.argmax(), room.shape)).tolist()
-    pose = json.dumps({"header": {"frame_id": "map"}, "pose": {"pose": {"position": {"x": x, "y": y}}}})
-    kind = "geometry_msgs/msg/PoseWithCovarianceStamped"
-    return ExecuteProcess(
-        cmd=["ros2", "topic", "pub", "--times", "3", "initialpose", kind, pose], name="place"
-    )
-
-
 def view(launch: Launch) -> str:
     """The usual view with the robot in its middle, and with tools that move it."""
     config = read_yaml(CONFIG / "mmp.rviz")
     manager = config["Visualization Manager"]
-    manager["Displays"] += [ROBOT, HEADING | {"Length": 0.6, "Radius": 0.1}]
+    manager["Displays"] += [display | {"Enabled": True} for display in ROBOT]
     manager["Tools"] += TOOLS
     manager["Views"]["Current"] |= {"Target Frame": "base_link", "Scale": 35}
     return launch.write("simulation.rviz", config)
@@ -96,22 +81,15 @@ def view(launch: Launch) -> str:
 
 def processes(launch: Launch) -> list[Action]:
     keep_discovery_local()  # velocity commands and goals must not reach a robot
-    bringup = find_bringup()
-    map_file = launch.path("map") or str(bringup / "maps" / "depot.yaml")
-    robot = place_robot(load_map(map_file))
-    return [
-        nav2(launch, bringup, map_file),
-        robot,
-        *launch.practice("simulation"),
-        *launch.rviz(view(launch)),
-    ]
+    place = Node(package=PACKAGE, executable="place", output="screen")
+    return [nav2(launch), place, *launch.practice("simulation"), *launch.rviz(view(launch))]
 
 
 def generate_launch_description() -> LaunchDescription:
     return describe(
         processes,
         argument("map", "", "A map's YAML file; by default Nav2's depot"),
-        argument("nav2_params", "", "A parameter file for Nav2; by default the stock one with our planner"),
+        argument("nav2_params", "", "Parameters for Nav2, laid over its stock ones and our planner's"),
         STORE,
         *(COMMON[name] for name in ("model", "params_file", "frame")),
         argument("rviz", "true", "Whether to open RViz"),

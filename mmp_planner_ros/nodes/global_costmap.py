@@ -13,7 +13,7 @@ from rclpy.node import Node
 from rclpy.parameter import parameter_value_to_python
 
 from ..arrays import FloatArray
-from ..features.inflation import Inflation
+from ..features.inflation import Inflation, radius_inscribed_in
 
 PERIOD = 3.0  # seconds between readings; a request that has no answer by then is dropped
 WANTED = (
@@ -71,11 +71,11 @@ def inflation_of(parameters: Mapping[str, Any]) -> Inflation | None:
         layer = max(layers, key=lambda name: parameters[f"{name}.inflation_radius"])
         reach, scaling = parameters[f"{layer}.inflation_radius"], parameters[f"{layer}.cost_scaling_factor"]
         footprint = _polygon(parameters["footprint"], parameters["robot_radius"])
-        padded = footprint + np.sign(footprint) * parameters["footprint_padding"]
+        inscribed = radius_inscribed_in(footprint, parameters["footprint_padding"])
     except KeyError:
         return None
     # Nav2 marks nothing as inscribed beyond the inflation radius.
-    return Inflation(min(round(_inscribed_radius(padded), 6), reach), reach, scaling, footprint_padding=None)
+    return Inflation(min(round(inscribed, 6), reach), reach, scaling, footprint_padding=None)
 
 
 def _polygon(footprint: str, radius: float) -> FloatArray:
@@ -88,10 +88,3 @@ def _polygon(footprint: str, radius: float) -> FloatArray:
         pass
     angles = np.arange(CIRCLE_SIDES) * 2 * np.pi / CIRCLE_SIDES
     return radius * np.column_stack([np.cos(angles), np.sin(angles)])
-
-
-def _inscribed_radius(corners: FloatArray) -> float:
-    """The distance from the origin to the nearest edge."""
-    edges = np.roll(corners, -1, axis=0) - corners
-    along = -(corners * edges).sum(axis=1) / np.maximum((edges**2).sum(axis=1), 1e-18)
-    return float(np.linalg.norm(corners + along.clip(0, 1)[:, None] * edges, axis=1).min())

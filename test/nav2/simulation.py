@@ -32,7 +32,7 @@ class Simulation(Stack):
         save_map(self.folder / "site.yaml", site.geometry, site.layers["occupancy"])
         files = f"map:={self.folder / 'site.yaml'}", f"store:={self.folder / 'store'}"
         command = "ros2", "launch", "mmp_planner_ros", "simulate.launch.py", "rviz:=false"
-        self.launched = self.run("launch", *command, *files, *arguments)
+        self.launched = self.server = self.run("launch", *command, *files, *arguments)
         ready = r"lifecycle_manager_navigation.*Managed nodes are active"
         self.said(self.launched, ready, DRIVE_PATIENCE)
         self.said(self.launched, r"place-\d+\]: process has finished")
@@ -45,6 +45,8 @@ class Simulation(Stack):
         message.pose.pose = pose(x, y, yaw)
         self.publish("initialpose", message)
         self.wait(lambda: self.track and math.dist(self.track[-1], (x, y)) < 0.05, "the robot to move")
+        placed = self.stamp.sec
+        self.wait(lambda: self.stamp.sec > placed + 1, "the clock, by which Nav2 reads TF, to catch up")
         del self.track[:-1]
 
     def drive(self, route, speed=0.8):

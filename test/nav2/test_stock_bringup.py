@@ -31,11 +31,16 @@ def goes_north(points):
 def taught(tmp_path_factory):
     with Simulation(tmp_path_factory.mktemp("bringup")) as robot:
         robot.launch(ROOM)
-        robot.wait(lambda: not robot.plan(START, GOAL).error, "a first plan")
+        robot.wait(lambda: robot.spin(1) or not robot.plan(START, GOAL).error, "a first plan")
         assert not goes_north(robot.plan(START, GOAL).points)
         robot.place(*START, NORTH)
         robot.drive(TAUGHT)
-        robot.wait(lambda: goes_north(robot.plan(START, GOAL).points), "Nav2 to plan the taught way")
+        robot.wait(lambda: robot.reports, "the trip's verdict")
+        for _ in range(6):
+            robot.teach(TAUGHT)
+        assert robot.call("trainer/refit").success
+        robot.said(robot.launched, "the refit finished")
+        robot.wait(lambda: robot.spin(1) or goes_north(robot.plan(START, GOAL).points), "the taught way")
         yield robot
         assert "Traceback" not in robot.launched.output
 
