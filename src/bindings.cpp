@@ -105,7 +105,8 @@ py::tuple plan(const Array<float>& cost, const std::optional<Array<float>>& drif
   require(!drift || drift->size() == 2 * cost.size(), "drift must have two values a cell");
   const mmp::Cancel cancel = poll(is_set);
   const mmp::Route route = without_gil([&] {
-    return (any_angle ? mmp::plan : mmp::plan_exact)(grid, from_row_col(start), from_row_col(goal), cancel);
+    const auto method = any_angle ? &mmp::Planner::plan : &mmp::Planner::plan_exact;
+    return (mmp::Planner(grid).*method)(from_row_col(start), from_row_col(goal), cancel);
   });
   return py::make_tuple(to_array<double>(route.points, {2}, to_row_col), route.cost);
 }
@@ -127,13 +128,19 @@ Array<float> nav2_factors(bool allow_unknown) {
   return factors;
 }
 
-mmp::LearnedCostmap make_learned(const py::object& geometry, const Array<float>& cost,
-                                 const std::optional<Array<float>>& drift, float neutral, float cheap,
-                                 float dear) {
-  mmp::LearnedCostmap learned{
-      to_geometry(geometry), {cost.data(), cost.data() + cost.size()}, {}, neutral, cheap, dear};
-  if (drift) learned.drift.assign(drift->data(), drift->data() + drift->size());
-  mmp::validate(learned);
+/// A learned costmap that keeps its arrays alive.
+struct Learned : mmp::LearnedCostmap {
+  Array<float> cost_array, drift_array;
+};
+
+Learned make_learned(const py::object& geometry, const Array<float>& cost,
+                     const std::optional<Array<float>>& drift, float neutral, float cheap, float dear) {
+  const auto view = [](const Array<float>& array) {
+    return mmp::Floats{array.data(), std::size_t(array.size())};
+  };
+  const Array<float> drifts = drift.value_or(Array<float>());
+  Learned learned{{to_geometry(geometry), view(cost), view(drifts), neutral, cheap, dear}, cost, drifts};
+  without_gil([&] { mmp::validate(learned); });
   return learned;
 }
 
@@ -144,7 +151,7 @@ mmp::Geometry geometry_of(const Array<std::uint8_t>& nav2_cost, const py::object
   return result;
 }
 
-mmp::Navigator make_navigator(const mmp::LearnedCostmap& learned, const py::object& geometry,
+mmp::Navigator make_navigator(const Learned& learned, const py::object& geometry,
                               const Array<std::uint8_t>& nav2_cost, Triple frame, double tolerance,
                               bool allow_unknown) {
   const mmp::Geometry target = geometry_of(nav2_cost, geometry);
@@ -159,13 +166,21 @@ Array<double> route(const mmp::Navigator& navigator, Pair start, Pair goal, cons
                           {2}, to_xy);
 }
 
+/// As the plugin plans. It keeps the GIL, since it changes the navigator.
+Array<double> replan(mmp::Navigator& navigator, const Array<std::uint8_t>& nav2_cost, Pair start, Pair goal) {
+  require(static_cast<std::size_t>(nav2_cost.size()) == navigator.geometry().size(),
+          "nav2_cost must have one value a cell");
+  navigator.update(nav2_cost.data());
+  return to_array<double>(navigator.replan(from_xy(start), from_xy(goal)), {2}, to_xy);
+}
+
 Array<double> poses(const mmp::Navigator& navigator, const Array<double>& route, double goal_yaw,
                     double spacing) {
   return to_array<double>(navigator.poses(to_polyline(route, from_xy), goal_yaw, spacing), {3},
                           [](mmp::Pose p) { return Triple{p.x, p.y, p.yaw}; });
 }
 
-Array<std::uint8_t> blend(const mmp::LearnedCostmap& learned, const py::object& geometry,
+Array<std::uint8_t> blend(const Learned& learned, const py::object& geometry,
                           const Array<std::uint8_t>& nav2_cost, int max_level, std::array<int, 4> window,
                           Triple frame) {
   const mmp::Geometry target = geometry_of(nav2_cost, geometry);
@@ -182,12 +197,13 @@ PYBIND11_MODULE(_core, module) {
   module.def("plan", plan);
   module.def("trace", trace);
   module.def("nav2_factors", nav2_factors, "allow_unknown"_a);
-  py::class_<mmp::LearnedCostmap>(module, "LearnedCostmap")
+  py::class_<Learned>(module, "LearnedCostmap")
       .def(py::init(&make_learned), "geometry"_a, "cost"_a, "drift"_a = py::none(), "neutral"_a = 1,
            "cheap"_a = 1, "dear"_a = 1);
   py::class_<mmp::Navigator>(module, "Navigator")
       .def(py::init(&make_navigator), "learned"_a, "geometry"_a, "nav2_cost"_a, "frame"_a, "tolerance"_a,
-           "allow_unknown"_a)
+           "allow_unknown"_a, py::keep_alive<1, 2>())
+      .def("replan", replan, "nav2_cost"_a, "start"_a, "goal"_a)
       .def("route", route, "start"_a, "goal"_a, "is_set"_a = py::none())
       .def("poses", poses, "route"_a, "goal_yaw"_a, "spacing"_a);
   module.def("blend", blend, "learned"_a, "geometry"_a, "nav2_cost"_a, "max_level"_a, "window"_a, "frame"_a);

@@ -10,6 +10,8 @@ struct Pose {
   double x = 0, y = 0, yaw = 0;
 };
 
+inline bool operator==(Pose a, Pose b) { return a.x == b.x && a.y == b.y && a.yaw == b.yaw; }
+
 inline Point rotate(Point p, double yaw) {
   const double c = std::cos(yaw), s = std::sin(yaw);
   return {c * p.x - s * p.y, s * p.x + c * p.y};

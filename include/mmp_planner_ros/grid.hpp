@@ -31,6 +31,14 @@ struct Cell {
   Point centre() const { return {static_cast<double>(x), static_cast<double>(y)}; }
 };
 
+inline Cell operator+(Cell a, Cell b) { return {a.x + b.x, a.y + b.y}; }
+inline Cell operator-(Cell a, Cell b) { return {a.x - b.x, a.y - b.y}; }
+
+/// Columns [min_x, max_x) of rows [min_y, max_y).
+struct Window {
+  int min_x = 0, min_y = 0, max_x = 0, max_y = 0;
+};
+
 /// The cell that holds `p`, which must be inside a grid.
 inline Cell nearest_cell(Point p) { return {static_cast<int>(p.x + 0.5), static_cast<int>(p.y + 0.5)}; }
 
@@ -59,12 +67,6 @@ struct CostGrid : Shape {
 
   bool blocked(int cell) const { return cost[cell] == kBlocked; }
   Point drift_at(std::ptrdiff_t cell) const { return {drift[2 * cell], drift[2 * cell + 1]}; }
-
-  /// The cost of moving by `step`, which is `length` long, within one cell.
-  double price(int cell, Point step, double length) const {
-    if (drift) length += dot(drift_at(cell), step);
-    return cost[cell] * length;
-  }
 };
 
 }  // namespace mmp

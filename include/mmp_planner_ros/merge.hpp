@@ -2,36 +2,45 @@
 // planners.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <functional>
 
 #include "mmp_planner_ros/buffer.hpp"
 #include "mmp_planner_ros/learned.hpp"
 
 namespace mmp {
 
-constexpr std::uint8_t kDearestFree = 252, kInscribed = 253, kLethal = 254, kUnknown = 255;
+constexpr std::uint8_t kHighestFree = 252, kInscribed = 253, kLethal = 254, kUnknown = 255;
 
-/// What Nav2's cost multiplies the learned cost by. Unknown ground is priced as the dearest free ground.
+/// What Nav2's cost multiplies the learned cost by. Unknown ground counts as the costliest free ground.
 constexpr float nav2_factor(std::uint8_t cost, bool allow_unknown) {
-  if (cost > kDearestFree && !(cost == kUnknown && allow_unknown)) return kBlocked;
-  return 1 + 4.0f * (cost < kDearestFree ? cost : kDearestFree) / kDearestFree;
+  if (cost > kHighestFree && !(cost == kUnknown && allow_unknown)) return kBlocked;
+  return 1 + 4.0f * (cost < kHighestFree ? cost : kHighestFree) / kHighestFree;
 }
 
 /// Learned cost times `nav2_factor`, on Nav2's cells.
-struct MergedCosts {
-  Shape shape;
-  Buffer<float> cost, drift;
+class MergedCosts {
+public:
+  /// `learned_frame` is the pose of the learned costmap's frame in Nav2's. `nav2_cost` fills `geometry`.
+  MergedCosts(const LearnedCostmap& learned, Pose learned_frame, const Geometry& geometry,
+              const std::uint8_t* nav2_cost, bool allow_unknown);
 
-  CostGrid grid() const { return {shape, cost.get(), drift.get()}; }
-};
+  /// Merges again wherever `nav2_cost` differs from the last, and calls `changed` with windows that hold
+  /// those cells and with whether any got cheaper. The learned costmap's floats must still be there.
+  void update(const std::uint8_t* nav2_cost, const std::function<void(Window, bool fell)>& changed);
 
-/// `learned_frame` is the pose of the learned costmap's frame in Nav2's. `nav2_cost` fills `geometry`.
-MergedCosts merge(const LearnedCostmap& learned, Pose learned_frame, const Geometry& geometry,
-                  const std::uint8_t* nav2_cost, bool allow_unknown);
+  CostGrid grid() const { return {shape_, cost_.get(), drift_.get()}; }
+  std::uint8_t nav2_cost(int cell) const { return nav2_cost_[cell]; }
 
-/// Columns [min_x, max_x) of rows [min_y, max_y), as a costmap layer is given them.
-struct Window {
-  int min_x = 0, min_y = 0, max_x = 0, max_y = 0;
+private:
+  void merge(Cell first, int count, const std::uint8_t* nav2_cost, bool with_drift);
+
+  Shape shape_;
+  Resampler resampler_;
+  std::array<float, 256> factors_;
+  Buffer<std::uint8_t> nav2_cost_;
+  Buffer<float> cost_, drift_;
 };
 
 /// Raises the free cells of `nav2_cost` inside `window` by the learned cost.

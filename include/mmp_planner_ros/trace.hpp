@@ -20,10 +20,10 @@ std::vector<Piece> trace(Shape shape, const Polyline& route);
 
 /// The cost of the straight way between two points of the grid. It is infinite through a blocked cell, and
 /// past the very corner of one.
-double price(const CostGrid& grid, Point from, Point to);
-double price(const CostGrid& grid, const Polyline& route);
+double line_cost(const CostGrid& grid, Point from, Point to);
+double line_cost(const CostGrid& grid, const Polyline& route);
 
-/// Whether the straight way between two points of the grid meets a `solid` cell, by the rule of `price`.
+/// Whether the straight way between two points of the grid meets a `solid` cell, by the rule of `line_cost`.
 bool touches(Shape shape, Point from, Point to, const std::function<bool(int cell)>& solid);
 
 }  // namespace mmp

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "pool.hpp"
-
 namespace mmp {
 namespace {
 
@@ -18,24 +16,27 @@ double quantile(std::vector<double>& values, double share) {
 
 CostSample sample_costs(const CostGrid& grid) {
   constexpr int kSamples = 128;
-  std::vector<double> costs, ratios;
+  std::vector<double> costs, speckles;
   for (int i = 0; i < kSamples; ++i) {
     // The golden ratio spreads the samples evenly, and in step with no pattern of the map's.
     const double across = i * 0.6180339887 - static_cast<int>(i * 0.6180339887), up = (i + 0.5) / kSamples;
     const Cell corner = {static_cast<int>(across * grid.cols), static_cast<int>(up * grid.rows)};
     if (grid.blocked(grid.index(corner))) continue;
-    double lowest = kBlocked, sum = 0, count = 0;
-    for (int y = corner.y; y < std::min(corner.y + kBlock, grid.rows); ++y) {
-      for (int x = corner.x; x < std::min(corner.x + kBlock, grid.cols); ++x) {
-        const double cost = grid.cost[grid.index(Cell{x, y})];
-        lowest = std::min(lowest, cost), sum += cost, ++count;
-      }
-    }
     costs.push_back(grid.cost[grid.index(corner)]);
-    ratios.push_back(sum / count / lowest);
+    const auto at = [&](int x, int y) {
+      const int cell =
+          grid.index(Cell{std::min(corner.x + x, grid.cols - 1), std::min(corner.y + y, grid.rows - 1)});
+      return grid.blocked(cell) ? 3 * costs.back() : grid.cost[cell];
+    };
+    double twist = 0, sum = 0;
+    for (int x = 0; x < 8; x += 2) {
+      const double rising = at(x, 0) + at(x + 1, 1), falling = at(x + 1, 0) + at(x, 1);
+      twist += std::abs(rising - falling), sum += (rising + falling) / 4;
+    }
+    speckles.push_back(twist / sum);
   }
   if (costs.empty()) return {};
-  return {quantile(costs, 0.25), quantile(ratios, 0.5)};
+  return {quantile(costs, 0.25), quantile(speckles, 0.5)};
 }
 
 }  // namespace mmp

@@ -1,4 +1,4 @@
-// What a sample of a grid says about how best to search it. Only speed depends on it.
+// What a sample of a grid says about how best to search it.
 #pragma once
 
 #include "mmp_planner_ros/grid.hpp"
@@ -7,7 +7,10 @@ namespace mmp {
 
 struct CostSample {
   double cheap_cost = 1;  ///< The lower quartile of costs, which sizes the queue's buckets.
-  double speckle = 1;     ///< The median ratio of a block's mean cost to its lowest.
+
+  /// How far the two diagonals of 2 × 2 cells typically differ, over their mean cost: 0 on any even slope,
+  /// such as inflation's, and about 0.9 in white noise.
+  double speckle = 0;
 };
 
 CostSample sample_costs(const CostGrid& grid);

@@ -5,62 +5,59 @@
 
 namespace mmp {
 
-/// Cell centres joined by the first `Moves` moves, each priced by its line integral.
+/// Cell centres joined by the first `Moves` moves, each costing its line integral.
 /// `Drift` is 0 for a grid with none, 1 for a search along the route, and -1 for one from its end backwards.
 template <int Moves, int Drift, class Estimate>
 struct Lattice {
   CostGrid grid;
   Estimate to_goal;  ///< Takes a `Cell`.
+  double per_col = 1.0 / grid.cols;
 
   std::size_t size() const { return grid.size(); }
-  double estimate(int node) const { return to_goal(grid.cell(node)); }
+  double estimate(int node) const { return to_goal(cell(node)); }
 
   template <class Relax>
   void moves(int node, Relax relax) const {
     constexpr int kReach = Moves / 8;
-    const Cell at = grid.cell(node);
+    const Cell at = cell(node);
     if (at.x >= kReach && at.y >= kReach && at.x < grid.cols - kReach && at.y < grid.rows - kReach) {
-      moves_where(node, relax, [](Cell) { return true; });
+#pragma GCC unroll 24
+      for (int i = 0; i < Moves; ++i) relax(i, beside(node, kMoves[i]), move_cost(node, kMoves[i]));
     } else {
-      moves_where(node, relax, [&](Cell move) { return grid.contains(Cell{at.x + move.x, at.y + move.y}); });
+      for (int i = 0; i < Moves; ++i) {
+        if (grid.contains(at + kMoves[i])) relax(i, beside(node, kMoves[i]), move_cost(node, kMoves[i]));
+      }
     }
   }
 
-  /// The centres from `node` back to the wavefront's seed.
-  Polyline retrace(const Wavefront<Lattice>& wavefront, int node) const {
-    Polyline route = {grid.cell(node).centre()};
-    while (wavefront.last_move(node) != wavefront.kSeed) {
-      node -= grid.index(kMoves[wavefront.last_move(node)]);
-      route.push_back(grid.cell(node).centre());
-    }
-    return route;
-  }
-
-  template <class Relax, class Inside>
-  void moves_where(int node, Relax relax, Inside inside) const {
-#pragma GCC unroll 16
-    for (int i = 0; i < Moves; ++i) {
-      if (inside(kMoves[i])) relax(i, beside(node, kMoves[i]), price(node, kMoves[i]));
-    }
+  /// `grid.cell`, with no division.
+  Cell cell(int node) const {
+    const int row = static_cast<int>((node + 0.5) * per_col);
+    return {node - row * grid.cols, row};
   }
 
   std::ptrdiff_t beside(std::ptrdiff_t node, Cell move) const {
     return node + move.y * std::ptrdiff_t{grid.cols} + move.x;
   }
 
-  double price(int node, Cell move) const {
+  double move_cost(int node, Cell move) const {
     const double length = norm(move.centre());
     const auto cost = [&](Cell offset) -> double { return grid.cost[beside(node, offset)]; };
-    const auto rate = [&](Cell offset) {
-      if (Drift == 0) return cost(offset);
-      return cost(offset) * (1 + dot(grid.drift_at(beside(node, offset)), (Drift / length) * move.centre()));
+    const auto pair = [&](Cell offset) {  // two cells that the move crosses for equal lengths
+      const Cell mirror = move - offset;
+      const double plain = (cost(offset) + cost(mirror)) * length;
+      if (Drift == 0) return plain;
+      const Point pull = cost(offset) * grid.drift_at(beside(node, offset)) +
+                         cost(mirror) * grid.drift_at(beside(node, mirror));
+      return plain + Drift * ((move.x ? pull.x * move.x : -0.0) + (move.y ? pull.y * move.y : -0.0));
     };
-    const double ends = rate({0, 0}) + rate(move);
-    if (move.x == 0 || move.y == 0) return ends / 2;
-    // 0 × infinity is NaN, which forbids cutting a blocked corner without a branch.
-    if (length < 2) return ends * (length / 2) + (0 * cost({move.x, 0}) + 0 * cost({0, move.y}));
-    const Cell half = {move.x / 2, move.y / 2};
-    return (ends + rate(half) + rate({move.x - half.x, move.y - half.y})) * (length / 4);
+    // 0 × infinity is NaN, which forbids touching the corner of a blocked cell without a branch.
+    const auto corner = [&](Cell offset) { return 0 * (cost(offset) + cost(move - offset)); };
+    if (move.x == 0 || move.y == 0) return pair({0, 0}) / 2;
+    if (length < 2) return pair({0, 0}) / 2 + corner({move.x, 0});
+    if (length < 3) return (pair({0, 0}) + pair({move.x / 2, move.y / 2})) / 4;
+    const Cell ahead = {move.x / 3, move.y / 3};
+    return (pair({0, 0}) + 2 * pair(ahead)) * (1.0 / 6) + corner(ahead + ahead);
   }
 };
 

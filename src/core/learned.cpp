@@ -26,17 +26,16 @@ void validate(const Geometry& geometry) {
 void validate(const LearnedCostmap& learned) {
   validate(learned.geometry);
   const std::size_t cells = learned.geometry.size();
-  if (learned.cost.size() != cells) {
-    fail(Failure::BadInput, "there are ", learned.cost.size(), " costs for ", cells, " cells");
+  if (learned.cost.size != cells) {
+    fail(Failure::BadInput, "there are ", learned.cost.size, " costs for ", cells, " cells");
   }
-  if (!learned.drift.empty() && learned.drift.size() != 2 * cells) {
-    fail(Failure::BadInput, "there are ", learned.drift.size(), " drift values for ", cells,
+  if (learned.drift.size && learned.drift.size != 2 * cells) {
+    fail(Failure::BadInput, "there are ", learned.drift.size, " drift values for ", cells,
          " cells; there must be two a cell, or none");
   }
   const char* const rule = "learned costs must be positive and at most 1e30, since they block nothing";
-  check_values(
-      {learned.geometry, learned.cost.data(), learned.drift.empty() ? nullptr : learned.drift.data()},
-      kHighestCost, rule);
+  check_values({learned.geometry, learned.cost.data, learned.drift.size ? learned.drift.data : nullptr},
+               kHighestCost, rule);
   for (const auto& [name, cost] : {std::pair{"neutral_cost", learned.neutral_cost},
                                    {"cheap_cost", learned.cheap_cost},
                                    {"dear_cost", learned.dear_cost}}) {
@@ -48,7 +47,7 @@ void validate(const LearnedCostmap& learned) {
 }
 
 Resampler::Resampler(const LearnedCostmap& learned, Pose learned_frame, const Geometry& target)
-    : learned_(learned), cols_(target.cols) {
+    : learned_(learned) {
   const Geometry source = learned.geometry.placed(learned_frame);
   validate(source);
   validate(target);
@@ -62,44 +61,46 @@ Resampler::Resampler(const LearnedCostmap& learned, Pose learned_frame, const Ge
   heading_ = rotate({1 - 1e-6, 0}, -turn);
 }
 
-void Resampler::read_row(int row, float* cost, float* drift) const {
-  const Point first = first_ + row * up_;
-  if (samples_ == 1) return read_line(first, cost, drift);
+void Resampler::read(Cell first, int count, float* cost, float* drift) const {
+  const Point origin = first_ + first.y * up_;
+  if (samples_ == 1) return read_line(origin, first.x, count, cost, drift);
 
   // Cost × drift is what adds up along a route, so the mean drift is weighted by cost.
-  std::vector<float> line_cost(cols_), line_drift(2 * cols_);
-  std::vector<double> total(cols_), pull(2 * cols_);
+  std::vector<float> sample_cost(count), sample_drift(2 * count);
+  std::vector<double> total(count), pull(2 * count);
   const auto offset = [&](int sample) { return (sample + 0.5) / samples_ - 0.5; };
   for (int i = 0; i < samples_ * samples_; ++i) {
-    read_line(first + offset(i / samples_) * up_ + offset(i % samples_) * across_, line_cost.data(),
-              drift ? line_drift.data() : nullptr);
-    for (int x = 0; x < cols_; ++x) total[x] += line_cost[x];
-    for (int x = 0; drift && x < 2 * cols_; ++x) pull[x] += double{line_cost[x / 2]} * line_drift[x];
+    read_line(origin + offset(i / samples_) * up_ + offset(i % samples_) * across_, first.x, count,
+              sample_cost.data(), drift ? sample_drift.data() : nullptr);
+    for (int x = 0; x < count; ++x) total[x] += sample_cost[x];
+    for (int x = 0; drift && x < 2 * count; ++x) pull[x] += double{sample_cost[x / 2]} * sample_drift[x];
   }
-  for (int x = 0; x < cols_; ++x) cost[x] = static_cast<float>(total[x] / (samples_ * samples_));
-  for (int x = 0; drift && x < 2 * cols_; ++x) drift[x] = static_cast<float>(pull[x] / total[x / 2]);
+  for (int x = 0; x < count; ++x) cost[x] = static_cast<float>(total[x] / (samples_ * samples_));
+  for (int x = 0; drift && x < 2 * count; ++x) drift[x] = static_cast<float>(pull[x] / total[x / 2]);
 }
 
-void Resampler::read_line(Point first, float* cost, float* drift) const {
+void Resampler::read_line(Point origin, int skip, int count, float* cost, float* drift) const {
   const Shape shape = learned_.geometry;
-  const auto read = [&, neutral = learned_.neutral_cost, cos = static_cast<float>(heading_.x),
-                     sin = static_cast<float>(heading_.y)](int x, int cell) {
-    cost[x] = cell < 0 ? neutral : learned_.cost[cell];
+  const auto read = [&, costs = learned_.cost.data, drifts = learned_.drift.data,
+                     cos = static_cast<float>(heading_.x),
+                     sin = static_cast<float>(heading_.y)](int x, std::ptrdiff_t cell) {
+    cost[x] = costs[cell];
     if (!drift) return;
-    const float u = cell < 0 ? 0 : learned_.drift[2 * cell], v = cell < 0 ? 0 : learned_.drift[2 * cell + 1];
+    const float u = drifts[2 * cell], v = drifts[2 * cell + 1];
     drift[2 * x] = cos * u - sin * v;
     drift[2 * x + 1] = sin * u + cos * v;
   };
   // Usually both grids are the same map's, and the line is part of one row.
-  const Point last = first + (cols_ - 1) * across_;
-  if (across_.y == 0 && std::abs(across_.x - 1) * cols_ < 1e-3 && shape.contains(first) &&
-      shape.contains(last) && shape.index(last) - shape.index(first) == cols_ - 1) {
-    for (int x = 0, begin = shape.index(first); x < cols_; ++x) read(x, begin + x);
+  const Point first = origin + skip * across_, last = origin + (skip + count - 1) * across_;
+  if (across_.y == 0 && shape.contains(first) && shape.contains(last) &&
+      std::abs(across_.x - 1) * count < 1 && shape.index(last) - shape.index(first) == count - 1) {
+    for (int x = 0, begin = shape.index(first); x < count; ++x) read(x, begin + x);
     return;
   }
-  for (int x = 0; x < cols_; ++x) {
-    const Point p = first + x * across_;
-    read(x, shape.contains(p) ? shape.index(p) : -1);
+  std::fill_n(cost, count, learned_.neutral_cost);
+  if (drift) std::fill_n(drift, 2 * count, 0.0f);
+  for (int x = 0; x < count; ++x) {
+    if (const Point p = origin + (skip + x) * across_; shape.contains(p)) read(x, shape.index(p));
   }
 }
 

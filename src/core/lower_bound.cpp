@@ -5,31 +5,46 @@
 namespace mmp {
 namespace {
 
+/// The search goes on a little past the start, so that the bound also slopes up behind it.
+constexpr double kReach = 1.05;
+
 /// The corners of blocks, joined along the blocks' sides and diagonals, for a search backwards from the goal.
 /// A corner has the index of the block below it and to its left.
 template <bool Drifts>
 struct Corners {
-  CostGrid blocks;
+  Shape shape;
+  const float* lowest;
+  const Rates* rates;
 
-  std::size_t size() const { return blocks.size(); }
+  std::size_t size() const { return shape.size(); }
   double estimate(int) const { return 0; }
 
   template <class Relax>
-  void moves(int corner, Relax relax) const {
+  void moves(std::ptrdiff_t corner, Relax relax) const {
 #pragma GCC unroll 8
     for (int i = 0; i < 8; ++i) {
       const Cell move = kMoves[i];
-      const Point back = -kBlock * move.centre();
-      const auto through = [&](bool right, bool above) {
-        const int block = corner + blocks.index(Cell{right, above});
-        return Drifts ? blocks.price(block, back, norm(back)) : blocks.cost[block] * norm(back);
+      const auto rate = [&](bool right, bool above) {
+        const std::ptrdiff_t block = corner + above * std::ptrdiff_t{shape.cols} + right;
+        return Drifts ? rates[block][i ^ 1] : lowest[block];
       };
       // For a diagonal these are one block; for a side, the two that share it.
-      relax(i, corner + blocks.index(move),
-            std::min(through(move.x > 0, move.y > 0), through(move.x >= 0, move.y >= 0)));
+      const double least = std::min(rate(move.x > 0, move.y > 0), rate(move.x >= 0, move.y >= 0));
+      relax(i, corner + shape.index(move), least * (Drifts ? kBlock : kBlock * norm(move.centre())));
     }
   }
 };
+
+/// Calls `use` with a wavefront that lowers the values in `to_goal`.
+template <class Use>
+void with_wavefront(const Query& query, double* to_goal, Use use) {
+  const Blocks& blocks = query.blocks;
+  const auto over = [&](auto corners) {
+    use(Wavefront(corners, kBlock * query.sample.cheap_cost, query.cancel, to_goal));
+  };
+  blocks.rates() ? over(Corners<true>{blocks, nullptr, blocks.rates()})
+                 : over(Corners<false>{blocks, blocks.lowest(), nullptr});
+}
 
 }  // namespace
 
@@ -42,31 +57,36 @@ const std::array<LowerBound::Weights, kBlock * kBlock> LowerBound::kWeights = []
   return weights;
 }();
 
-LowerBound::LowerBound(const Query& query) {
-  const Blocks blocks = pool_minima(query.grid);
-  shape_ = blocks.shape;
-  query.grid.drift ? spread(Corners<true>{blocks.grid()}, query)
-                   : spread(Corners<false>{blocks.grid()}, query);
-}
-
-template <class Graph>
-void LowerBound::spread(const Graph& corners, const Query& query) {
-  const std::array<int, 4> offsets = {0, 1, shape_.cols, shape_.cols + 1};
-  Wavefront wavefront(corners, kBlock * query.sample.cheap_cost, query.cancel);
-  for (const int offset : offsets) wavefront.seed(first_corner(query.goal) + offset);
-  const auto to_start = [&] {
+LowerBound::LowerBound(const Query& query)
+    : shape_(query.blocks), to_goal_(allocate(shape_.size(), kUnreached)) {
+  const auto to_start = [&, corners = corners_of(Blocks::of(query.start))] {
     double farthest = 0;
-    for (const int offset : offsets)
-      farthest = std::max(farthest, wavefront.cost(first_corner(query.start) + offset));
+    for (const int corner : corners) farthest = std::max(farthest, to_goal_[corner]);
     return farthest;
   };
-  while (wavefront.radius() < to_start() && wavefront.advance()) continue;
-  const double cap = to_start();  // what lies farther has not been settled
-  if (cap == kUnreached) return;
+  with_wavefront(query, to_goal_.get(), [&](auto wavefront) {
+    for (const int corner : corners_of(Blocks::of(query.goal))) wavefront.seed(corner);
+    while (wavefront.radius() < kReach * to_start() && wavefront.advance()) continue;
+    cells_in_reach_ = wavefront.expansions() * kBlock * kBlock;
+  });
+  const double cap = kReach * to_start();  // what lies farther has not been settled
+  connected_ = cap < kUnreached;
+  for (std::size_t i = 0; i < shape_.size(); ++i) to_goal_[i] = std::min(to_goal_[i], cap);
+}
 
-  cells_in_reach_ = wavefront.expansions() * kBlock * kBlock;
-  to_goal_ = allocate<double>(shape_.size());
-  for (int i = 0; i < static_cast<int>(shape_.size()); ++i) to_goal_[i] = std::min(wavefront.cost(i), cap);
+void LowerBound::repair(const Query& query, const std::vector<Window>& cheaper) {
+  with_wavefront(query, to_goal_.get(), [&](auto wavefront) {
+    for (const Window& window : cheaper) {
+      const Cell low = Blocks::of({window.min_x, window.min_y}),
+                 high = Blocks::of({window.max_x - 1, window.max_y - 1});
+      for (int y = low.y - 1; y <= high.y; ++y) {
+        for (int x = low.x - 1; x <= high.x; ++x) {
+          wavefront.seed(shape_.index(Cell{x, y}), to_goal_[shape_.index(Cell{x, y})]);
+        }
+      }
+    }
+    while (wavefront.advance()) continue;
+  });
 }
 
 }  // namespace mmp

@@ -1,23 +1,25 @@
-// A lower bound on the cost from each cell to the goal, from a search of a grid 16 times smaller.
+// A lower bound on the cost from each cell to the goal, from a search of the blocks.
 #pragma once
 
 #include <algorithm>
 #include <array>
+#include <vector>
 
-#include "mmp_planner_ros/buffer.hpp"
-#include "pool.hpp"
 #include "query.hpp"
 
 namespace mmp {
 
-/// Each block of 4 × 4 cells is priced as its cheapest cell, and the blocks' corners are searched from the
-/// goal. No route over 8 neighbours costs less than the result; docs/search.md has the argument.
+/// Each block costs what its cheapest cell does, and the blocks' corners are searched from the goal. No route
+/// over 8 neighbours costs less than the result; docs/search.md has the argument.
 class LowerBound {
 public:
   explicit LowerBound(const Query& query);
 
-  /// False if even the blocks leave no way from the start to the goal. Nothing else may then be asked.
-  bool connected() const { return to_goal_ != nullptr; }
+  /// Makes the bound hold again after costs have fallen in some windows. Where they rise, it still holds.
+  void repair(const Query& query, const std::vector<Window>& cheaper);
+
+  /// False if even the blocks leave no way from the start to the goal.
+  bool connected() const { return connected_; }
 
   /// About how many cells are nearer to the goal than the start is: the size of the problem.
   std::size_t cells_in_reach() const { return cells_in_reach_; }
@@ -25,12 +27,20 @@ public:
   /// The lower convex envelope of the four corners round the cell. Bilinear weights would overestimate.
   double at(Cell cell) const {
     const unsigned col = cell.x, row = cell.y;
-    const double* const below = &to_goal_[first_corner(cell)];
-    const double* const above = below + shape_.cols;
+    const double* const above =
+        &to_goal_[(row / kBlock + kBorder) * shape_.cols + col / kBlock + kBorder - 1];
+    const double* const below = above - shape_.cols;
     const Weights& w = kWeights[row % kBlock * kBlock + col % kBlock];
     const double twist = (above[1] - above[0]) - (below[1] - below[0]);
     return below[0] + w.x * (below[1] - below[0]) + w.y * (above[0] - below[0]) +
            std::min(twist * w.rising, twist * w.falling);
+  }
+
+  /// The same at the middle of a block.
+  double at_block(int block) const {
+    const double* const above = &to_goal_[block - 1];
+    const double* const below = above - shape_.cols;
+    return std::min(below[0] + above[1], below[1] + above[0]) / 2;
   }
 
 private:
@@ -40,15 +50,13 @@ private:
   };
   static const std::array<Weights, kBlock * kBlock> kWeights;
 
-  template <class Graph>
-  void spread(const Graph& corners, const Query& query);
-
-  /// The index of the lower left corner of the cell's block.
-  int first_corner(Cell cell) const {
-    return (unsigned(cell.y) / kBlock + kBorder - 1) * shape_.cols + unsigned(cell.x) / kBlock + kBorder - 1;
+  std::array<int, 4> corners_of(Cell block) const {
+    const int last = shape_.index(block);
+    return {last - shape_.cols - 1, last - shape_.cols, last - 1, last};
   }
 
-  Shape shape_;  // of the blocks with their border
+  Shape shape_;  // of the blocks
+  bool connected_ = false;
   std::size_t cells_in_reach_ = 0;
   Buffer<double> to_goal_;  // from each corner
 };

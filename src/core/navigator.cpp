@@ -40,19 +40,31 @@ Navigator::Navigator(const LearnedCostmap& learned, Pose learned_frame, const Ge
                      const std::uint8_t* nav2_cost, Rules rules)
     : geometry_(geometry),
       rules_(rules),
-      merged_(merge(learned, learned_frame, geometry, nav2_cost, rules.allow_unknown)),
-      nav2_cost_(nav2_cost, nav2_cost + geometry.size()) {
+      merged_(learned, learned_frame, geometry, nav2_cost, rules.allow_unknown),
+      planner_(merged_.grid()) {
   if (!(rules.tolerance >= 0)) fail(Failure::BadInput, "tolerance must be 0 or more, not ", rules.tolerance);
   if (!(rules.way_out >= 0)) fail(Failure::BadInput, "way_out must be 0 or more, not ", rules.way_out);
 }
 
 Polyline Navigator::route(Point start, Point goal, const Cancel& cancel) const {
+  return navigate(start, goal, [&](Point from, Point to) { return planner_.plan(from, to, cancel); });
+}
+
+Polyline Navigator::replan(Point start, Point goal, const Cancel& cancel) {
+  return navigate(start, goal, [&](Point from, Point to) { return planner_.replan(from, to, cancel); });
+}
+
+void Navigator::update(const std::uint8_t* nav2_cost) {
+  merged_.update(nav2_cost, [&](Window window, bool fell) { planner_.update(window, fell); });
+}
+
+Polyline Navigator::navigate(Point start, Point goal, const Search& search) const {
   const Point from = geometry_.to_cells(start), to = geometry_.to_cells(goal);
   if (!geometry_.contains(from)) fail(Failure::StartOutside, name("start", start), " is outside the map");
   if (!geometry_.contains(to)) fail(Failure::GoalOutside, name("goal", goal), " is outside the map");
 
   const Polyline firsts = departures(from), lasts = arrivals(to);
-  Polyline route = connect(firsts, lasts, cancel);
+  Polyline route = connect(firsts, lasts, search);
   if (route.empty()) {
     fail(Failure::NoRoute, "no route: obstacles separate ", name("start", start), " from ",
          name("goal", goal));
@@ -66,11 +78,13 @@ Polyline Navigator::route(Point start, Point goal, const Cancel& cancel) const {
 /// Where the search may begin, best first: the start, or the free cells that an inscribed one can leave by.
 Polyline Navigator::departures(Point start) const {
   if (!merged_.grid().blocked(geometry_.index(start))) return {start};
-  const std::uint8_t cost = nav2_cost_[geometry_.index(start)];
+  const std::uint8_t cost = merged_.nav2_cost(geometry_.index(start));
   const std::string where = name("start", geometry_.to_metres(start));
   if (cost != kInscribed) fail(Failure::StartBlocked, where, " is ", describe(cost));
 
-  const auto solid = [&](int cell) { return merged_.grid().blocked(cell) && nav2_cost_[cell] != kInscribed; };
+  const auto solid = [&](int cell) {
+    return merged_.grid().blocked(cell) && merged_.nav2_cost(cell) != kInscribed;
+  };
   Polyline exits;
   for (const Point exit : free_cells_near(start, way_out_cells())) {
     if (!touches(geometry_, start, exit, solid)) exits.push_back(exit);
@@ -88,8 +102,8 @@ Polyline Navigator::arrivals(Point goal) const {
   Polyline near = free_cells_near(goal, rules_.tolerance / geometry_.resolution);
   if (near.empty()) {
     fail(Failure::GoalBlocked, name("goal", geometry_.to_metres(goal)), " is ",
-         describe(nav2_cost_[geometry_.index(goal)]), ", with no free ground within ", rules_.tolerance,
-         " m");
+         describe(merged_.nav2_cost(geometry_.index(goal))), ", with no free ground within ",
+         rules_.tolerance, " m");
   }
   return near;
 }
@@ -112,10 +126,10 @@ Polyline Navigator::free_cells_near(Point p, double radius) const {
 
 /// The route between the best departure and arrival that are connected, or nothing.
 Polyline Navigator::connect(const Polyline& departures, const Polyline& arrivals,
-                            const Cancel& cancel) const {
+                            const Search& search) const {
   const CostGrid grid = merged_.grid();
   try {
-    return plan(grid, departures.front(), arrivals.front(), cancel).points;
+    return search(departures.front(), arrivals.front()).points;
   } catch (const PlanError& error) {
     if (error.failure != Failure::NoRoute) throw;
   }
@@ -127,7 +141,7 @@ Polyline Navigator::connect(const Polyline& departures, const Polyline& arrivals
     if (labels[grid.index(departure)]) continue;
     const double area = static_cast<double>(flood(grid, nearest_cell(departure), ++label, labels));
     for (const Point arrival : arrivals) {
-      if (labels[grid.index(arrival)] == label) return plan(grid, departure, arrival, cancel).points;
+      if (labels[grid.index(arrival)] == label) return search(departure, arrival).points;
     }
     // Only a pocket is passed over. To leave a room for another would be to squeeze through too small a gap.
     if (area > way_out_cells() * way_out_cells()) break;
@@ -149,7 +163,7 @@ std::vector<Pose> Navigator::poses(const Polyline& route, double goal_yaw, doubl
 
   const auto blocked = [&](Point from, Point to) {
     const auto in_cells = [&](Point p) { return geometry_.clamp(geometry_.to_cells(p)); };
-    return price(merged_.grid(), in_cells(from), in_cells(to)) == kBlocked;
+    return line_cost(merged_.grid(), in_cells(from), in_cells(to)) == kBlocked;
   };
   Polyline points = {route.front()};
   std::size_t next = 1;  // the first corner not yet passed

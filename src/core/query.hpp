@@ -1,13 +1,15 @@
 // What every stage of a plan is given.
 #pragma once
 
-#include "mmp_planner_ros/search.hpp"
+#include "blocks.hpp"
 #include "cost_sample.hpp"
+#include "mmp_planner_ros/search.hpp"
 
 namespace mmp {
 
 struct Query {
   CostGrid grid;
+  const Blocks& blocks;
   Cell start, goal;
   CostSample sample;
   const Cancel& cancel;

@@ -1,6 +1,7 @@
 #include "refine.hpp"
 
 #include <array>
+#include <utility>
 
 #include "mmp_planner_ros/trace.hpp"
 
@@ -9,20 +10,35 @@ namespace {
 
 /// Costs closer than this share are equal but for rounding.
 constexpr double kRounding = 1e-9;
-constexpr double kFinestSpacing = 3;  // cells
+
+/// One pass of `bend`, on legs of about `spacing` cells.
+struct Pass {
+  double spacing, angle;
+};
+
+/// Long legs bow the whole route; short ones then fit its bends. Finer still would follow the cells' steps.
+constexpr Pass kPasses[] = {{81, 0.025}, {27, 0.05}, {9, 0.12}, {3, 0.25}, {3, 0.08}};
 
 /// Drops every corner whose neighbours are as well joined directly.
 void straighten(const CostGrid& grid, Polyline& points) {
-  std::vector<double> legs(points.size());  // the cost of reaching each point from the one before
-  for (std::size_t i = 1; i < points.size(); ++i) legs[i] = price(grid, points[i - 1], points[i]);
+  struct Leg {
+    double cost;         // of reaching a point from the one before
+    bool tried = false;  // whether the point is known to be needed between its neighbours
+  };
+  std::vector<Leg> legs(points.size());
+  for (std::size_t i = 1; i < points.size(); ++i) legs[i].cost = line_cost(grid, points[i - 1], points[i]);
   // A pass drops no two corners in a row, so that chords grow evenly and the passes are few.
   for (std::size_t before = 0; before != points.size();) {
     before = points.size();
     std::size_t kept = 1;
     for (std::size_t i = 1; i < before; ++i) {
-      if (i + 1 < before) {
-        const double chord = price(grid, points[kept - 1], points[i + 1]);
-        if (chord < kBlocked && chord <= (legs[i] + legs[i + 1]) * (1 + kRounding)) legs[++i] = chord;
+      if (i + 1 < before && !std::exchange(legs[i].tried, true)) {
+        const double both = legs[i].cost + legs[i + 1].cost;
+        const Point in = points[i] - points[kept - 1], out = points[i + 1] - points[i];
+        const bool in_line = in.x * out.y == in.y * out.x && dot(in, out) > 0;
+        const double chord = in_line ? both : line_cost(grid, points[kept - 1], points[i + 1]);
+        if (chord < kBlocked && chord <= both * (1 + kRounding))
+          legs[++i] = {chord}, legs[kept - 1].tried = false;
       }
       points[kept] = points[i];
       legs[kept++] = legs[i];
@@ -58,7 +74,7 @@ Polyline subdivide(Shape shape, const Polyline& points, double spacing) {
   return finer;
 }
 
-constexpr int kSide = 2, kLanes = 2 * kSide + 1;
+constexpr int kLanes = 3, kStay = 1;  // to the right, in place and to the left
 
 /// Where one corner may move to, and the cheapest way to each of those places.
 struct Station {
@@ -67,14 +83,14 @@ struct Station {
   std::array<int, kLanes> from;
 };
 
-/// Moves all corners sideways at once, each by a few steps, to the cheapest combination. A step turns the
+/// Moves all corners sideways at once, each by a step or none, to the cheapest combination. A step turns the
 /// corner's shorter leg by about `angle` radians.
 void bend(const CostGrid& grid, Polyline& points, double angle) {
   const std::size_t last = points.size() - 1;
   std::vector<Station> stations(points.size());
   stations[0].place.fill(points[0]);
   stations[0].cost.fill(kBlocked);
-  stations[0].cost[kSide] = 0;
+  stations[0].cost[kStay] = 0;
   for (std::size_t i = 1; i <= last; ++i) {
     const Station& before = stations[i - 1];
     Station& here = stations[i];
@@ -86,39 +102,52 @@ void bend(const CostGrid& grid, Polyline& points, double angle) {
           (angle * std::min(norm(in), norm(out)) / std::max(norm(along), 1e-30)) * Point{-along.y, along.x};
     }
     for (int lane = 0; lane < kLanes; ++lane) {
-      here.place[lane] = lane == kSide ? points[i] : settle(grid, points[i] + (lane - kSide) * side);
+      here.place[lane] = lane == kStay ? points[i] : settle(grid, points[i] + (lane - kStay) * side);
       here.cost[lane] = kBlocked;
-      here.from[lane] = kSide;
-      if (i == last && lane != kSide) continue;
+      here.from[lane] = kStay;
+      if (i == last && lane != kStay) continue;
       for (int from = std::max(lane - 1, 0); from <= std::min(lane + 1, kLanes - 1); ++from) {
         if (before.cost[from] >= here.cost[lane]) continue;
-        const double leg = price(grid, before.place[from], here.place[lane]);
+        const double leg = line_cost(grid, before.place[from], here.place[lane]);
         // Staying put wins a tie.
-        const double cost = before.cost[from] + leg * (lane == kSide ? 1 : 1 + 100 * kRounding);
+        const double cost = before.cost[from] + leg * (lane == kStay ? 1 : 1 + 100 * kRounding);
         if (cost < here.cost[lane]) here.cost[lane] = cost, here.from[lane] = from;
       }
     }
   }
-  if (stations[last].cost[kSide] == kBlocked) return;
-  int lane = kSide;
+  if (stations[last].cost[kStay] == kBlocked) return;
+  int lane = kStay;
   for (std::size_t i = last; i > 0; lane = stations[i--].from[lane]) points[i] = stations[i].place[lane];
 }
 
 }  // namespace
 
 Route refine(const CostGrid& grid, Polyline points) {
-  const Route given = {points, price(grid, points)};
+  const Route given = {points, line_cost(grid, points)};
+  bend(grid, points, 0.25);  // from the middles of blocks onto their cheap cells
   straighten(grid, points);
-  // Long legs bow the whole route; short ones then fit its bends. Finer still would follow the cells' steps.
-  for (double spacing = 16 * kFinestSpacing; spacing >= kFinestSpacing; spacing /= 2) {
-    const std::size_t corners = points.size();
-    points = subdivide(grid, points, spacing);
-    if (points.size() == corners && spacing > kFinestSpacing) continue;
-    for (const double angle : {0.15, 0.05}) bend(grid, points, angle);
-    straighten(grid, points);
+  for (const Pass pass : kPasses) {
+    points = subdivide(grid, points, pass.spacing);
+    bend(grid, points, pass.angle);
   }
-  const double cost = price(grid, points);
+  straighten(grid, points);
+  const double cost = line_cost(grid, points);
   return cost <= given.cost * (1 + 1e-6) ? Route{points, cost} : given;
+}
+
+Route rejoin(const CostGrid& grid, const Polyline& route, Point start) {
+  constexpr double kAhead = 40;  // cells
+  const Polyline points = subdivide(grid, route, kAhead / 4);
+  const auto nearer = [&](Point a, Point b) { return dot(a - start, a - start) < dot(b - start, b - start); };
+  auto next = std::min_element(points.begin(), points.end() - 1, nearer) + 1;
+  Polyline head = {start, *next++};
+  while (next != points.end() && norm(head.back() - start) < kAhead) head.push_back(*next++);
+  Polyline joined = refine(grid, std::move(head)).points;
+  // Past the join only the route's own corners are kept.
+  auto corner = route.begin();
+  for (auto point = points.begin(); point != next; ++point) corner += *point == *corner;
+  joined.insert(joined.end(), corner, route.end());
+  return {joined, line_cost(grid, joined)};
 }
 
 }  // namespace mmp

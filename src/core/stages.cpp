@@ -1,29 +1,36 @@
 #include "stages.hpp"
 
 #include "lattice.hpp"
+#include "mmp_planner_ros/trace.hpp"
 
 namespace mmp {
 namespace {
+
+/// The bound is for 8 neighbours. Moves at finer angles can undercut those by 7.4%.
+constexpr double kUndercut = 0.926;
 
 Polyline reversed(Polyline route) {
   std::reverse(route.begin(), route.end());
   return route;
 }
 
-template <int Moves, int Drift, class Estimate>
-Polyline one_way(const Query& query, Estimate estimate, double limit) {
-  const Lattice<Moves, Drift, Estimate> lattice{query.grid, estimate};
-  const int goal = query.grid.index(query.goal);
-  Wavefront wavefront(lattice, query.sample.cheap_cost / 2, query.cancel);
-  wavefront.seed(query.grid.index(query.start));
+/// The cheapest route on a graph over `shape`, if it costs less than `limit`.
+template <class Graph>
+Polyline one_way(const Query& query, const Graph& graph, Shape shape, Cell start, Cell end, double limit) {
+  const int goal = shape.index(end);
+  Wavefront wavefront(graph, query.sample.cheap_cost / 2, query.cancel);
+  wavefront.seed(shape.index(start));
   while (wavefront.radius() < std::min(limit, wavefront.cost(goal)) && wavefront.advance()) continue;
-  return wavefront.cost(goal) < limit ? reversed(lattice.retrace(wavefront, goal)) : Polyline{};
+  return wavefront.cost(goal) < limit ? reversed(wavefront.retrace(shape, goal)) : Polyline{};
 }
 
 template <int Moves, class Estimate>
-Polyline search(const Query& query, Estimate estimate, double limit) {
-  if (query.grid.drift) return one_way<Moves, 1>(query, estimate, limit);
-  return one_way<Moves, 0>(query, estimate, limit);
+Polyline over_cells(const Query& query, Estimate estimate, double limit) {
+  const auto over = [&](auto lattice) {
+    return one_way(query, lattice, query.grid, query.start, query.goal, limit);
+  };
+  return query.grid.drift ? over(Lattice<Moves, 1, Estimate>{query.grid, estimate})
+                          : over(Lattice<Moves, 0, Estimate>{query.grid, estimate});
 }
 
 struct Unguided {
@@ -58,33 +65,72 @@ Polyline both_ways(const Query& query) {
   while (take_turn(out, back) && take_turn(back, out)) continue;
   if (meeting < 0) return {};
 
-  Polyline route = reversed(onward.retrace(out, meeting));
-  const Polyline rest = backward.retrace(back, meeting);
+  Polyline route = reversed(out.retrace(query.grid, meeting));
+  const Polyline rest = back.retrace(query.grid, meeting);
   route.insert(route.end(), rest.begin() + 1, rest.end());
   return route;
 }
 
-template <int Block>
-Polyline search_pooled(const Query& query, const LowerBound& bound) {
-  const CostGrid& grid = query.grid;
-  Blocks blocks = pool_means<Block>(grid);
-  const auto open_block_of = [&](Cell end) {
-    const Cell block = {end.x / Block, end.y / Block};
-    float& cost = blocks.cost[blocks.shape.index(block)];
-    if (cost == kBlocked) cost = grid.cost[grid.index(end)];
-    return block;
-  };
-  const Query pooled = {blocks.grid(), open_block_of(query.start), open_block_of(query.goal), query.sample,
-                        query.cancel};
-  // The bound is for 8 neighbours. Knight's moves can undercut those by 7.4%.
-  const auto estimate = [&](Cell block) {
-    return 0.926 / Block * bound.at({block.x * Block + Block / 2, block.y * Block + Block / 2});
-  };
-  Polyline route = search<16>(pooled, estimate, kUnreached);
-  for (Point& p : route) {
-    p = Block * p + (Block - 1) * Point{0.52, 0.52};  // the block's middle, but off the borders of its cells
-    p = {std::min(p.x, grid.cols - 1.0), std::min(p.y, grid.rows - 1.0)};
+/// The blocks as a graph, with costs per block length. A move that meets a rough block is traced over the
+/// cells instead, which keeps narrow doors and thin lanes open.
+template <int Drift>
+struct BlockLattice {
+  Lattice<24, Drift, Unguided> open;
+  const Query* query;
+  const LowerBound* bound;
+
+  std::size_t size() const { return open.size(); }
+  double estimate(int block) const { return kUndercut / kBlock * bound->at_block(block); }
+
+  template <class Relax>
+  void moves(int block, Relax relax) const {
+    unsigned closed = 0;
+#pragma GCC unroll 24
+    for (int i = 0; i < 24; ++i) {
+      const double cost = open.move_cost(block, kMoves[i]);
+      relax(i, open.beside(block, kMoves[i]), cost);
+      if (i < 8) closed |= !(cost < kBlocked) << i;
+    }
+    if (!closed) return;
+    const Cell at = open.cell(block);
+    const Point from = waypoint(at);
+    for (int i = 0; i < 8; ++i) {
+      const std::ptrdiff_t next = open.beside(block, kMoves[i]);
+      if (!(closed >> i & 1) || query->blocks.lowest()[next] == kBlocked) continue;
+      relax(i, next, traced(from, at + kMoves[i]));
+    }
   }
+
+  [[gnu::noinline]] double traced(Point from, Cell block) const {
+    return line_cost(query->grid, from, waypoint(block)) / kBlock;
+  }
+
+  /// Where a route crosses a block: near its middle or, if it is rough, on an end or its cheapest cell.
+  Point waypoint(Cell block) const {
+    const CostGrid& grid = query->grid;
+    const Cell first = Blocks::first_cell(block);
+    const auto inside = [&](Cell offset) {
+      return Cell{std::min(first.x + offset.x, grid.cols - 1), std::min(first.y + offset.y, grid.rows - 1)};
+    };
+    const int index = open.grid.index(block);
+    if (!open.grid.blocked(index)) return inside({2, 2}).centre() - Point{0.44, 0.44};  // off cell borders
+    for (const Cell end : {query->start, query->goal}) {
+      if (open.grid.index(Blocks::of(end)) == index) return end.centre();
+    }
+    constexpr Cell kOutwards[] = {{1, 1}, {2, 2}, {2, 1}, {1, 2}, {0, 1}, {3, 2}, {1, 0}, {2, 3},
+                                  {0, 2}, {3, 1}, {2, 0}, {1, 3}, {0, 0}, {3, 3}, {3, 0}, {0, 3}};
+    const Cell* offset = kOutwards;
+    while (grid.cost[grid.index(inside(*offset))] != query->blocks.lowest()[index]) ++offset;
+    return inside(*offset).centre();
+  }
+};
+
+template <int Drift>
+Polyline over_blocks(const Query& query, const LowerBound& bound) {
+  const BlockLattice<Drift> graph{{query.blocks.typical(), {}}, &query, &bound};
+  Polyline route =
+      one_way(query, graph, query.blocks, Blocks::of(query.start), Blocks::of(query.goal), kUnreached);
+  for (Point& p : route) p = graph.waypoint(nearest_cell(p));
   return route;
 }
 
@@ -92,19 +138,21 @@ Polyline search_pooled(const Query& query, const LowerBound& bound) {
 
 Polyline search_cells(const Query& query, const LowerBound& bound, double limit) {
   if (bound.at(query.start) >= limit) return {};
-  return search<8>(query, [&](Cell cell) { return bound.at(cell); }, limit);
+  return over_cells<8>(query, [&](Cell cell) { return bound.at(cell); }, limit);
 }
 
 Polyline search_from_both_ends(const Query& query) {
   return query.grid.drift ? both_ways<1>(query) : both_ways<0>(query);
 }
 
-Polyline search_blocks(const Query& query, const LowerBound& bound) {
-  // Small problems can afford more detail. Speckle is detail that larger blocks would average away.
-  const double speckle = query.sample.speckle;
-  if (bound.cells_in_reach() < 15'000) return search_pooled<1>(query, bound);
-  if (bound.cells_in_reach() < 100'000) return speckle < 1.4 ? search_pooled<2>(query, bound) : Polyline{};
-  return speckle < 1.2 ? search_pooled<4>(query, bound) : Polyline{};
+Polyline guess(const Query& query, const LowerBound& bound) {
+  // Small problems can afford more detail. Speckle is detail that blocks would hide.
+  const bool speckled = query.sample.speckle > 0.17;
+  if (bound.cells_in_reach() < (speckled ? 30'000 : 5'000)) {
+    return over_cells<24>(query, [&](Cell cell) { return kUndercut * bound.at(cell); }, kUnreached);
+  }
+  if (speckled) return {};
+  return query.grid.drift ? over_blocks<1>(query, bound) : over_blocks<0>(query, bound);
 }
 
 }  // namespace mmp

@@ -11,9 +11,9 @@ Polyline search_cells(const Query& query, const LowerBound& bound, double limit)
 /// The same optimum, spreading from both ends with no bound to guide it.
 Polyline search_from_both_ends(const Query& query);
 
-/// A rough route, quickly: the optimum over 16 neighbours among blocks of cells, each priced at its mean.
-/// It misses gaps narrower than a block, and may touch blocked cells that share one with an end.
-/// It is not tried where blocks would hide too much.
-Polyline search_blocks(const Query& query, const LowerBound& bound);
+/// The optimum over 24 neighbours, on blocks unless the problem is small. It chooses the way round: these
+/// moves lengthen a straight line by at most 1.3%, where 8 neighbours add up to 8.2%. It is not tried where
+/// blocks would hide too much.
+Polyline guess(const Query& query, const LowerBound& bound);
 
 }  // namespace mmp

@@ -83,7 +83,7 @@ std::vector<Piece> trace(Shape shape, const Polyline& route) {
   return pieces;
 }
 
-double price(const CostGrid& grid, Point from, Point to) {
+double line_cost(const CostGrid& grid, Point from, Point to) {
   const Point step = to - from;
   const double length = norm(step);
   double total = 0;
@@ -91,7 +91,7 @@ double price(const CostGrid& grid, Point from, Point to) {
   const auto graze = [&](int cell) { touches |= grid.blocked(cell); };
   const auto cross = [&](int cell, double share) {
     if (share > kNoShare) {
-      total += share * grid.price(cell, step, length);
+      total += share * grid.cost[cell] * (grid.drift ? length + dot(grid.drift_at(cell), step) : length);
     } else {
       graze(cell);
     }
@@ -100,9 +100,9 @@ double price(const CostGrid& grid, Point from, Point to) {
   return touches ? kBlocked : total;
 }
 
-double price(const CostGrid& grid, const Polyline& route) {
+double line_cost(const CostGrid& grid, const Polyline& route) {
   double total = 0;
-  for (std::size_t i = 1; i < route.size(); ++i) total += price(grid, route[i - 1], route[i]);
+  for (std::size_t i = 1; i < route.size(); ++i) total += line_cost(grid, route[i - 1], route[i]);
   return total;
 }
 

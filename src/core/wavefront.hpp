@@ -8,47 +8,54 @@
 
 #include "bucket_queue.hpp"
 #include "checks.hpp"
-#include "mmp_planner_ros/buffer.hpp"
+#include "labels.hpp"
 #include "mmp_planner_ros/search.hpp"
 
 namespace mmp {
 
-constexpr double kUnreached = std::numeric_limits<double>::infinity();
-
-/// To the sides, the diagonals, and a knight's moves.
-constexpr Cell kMoves[16] = {{1, 0}, {-1, 0}, {0, 1},  {0, -1},  {1, 1}, {-1, 1}, {1, -1}, {-1, -1},
-                             {2, 1}, {-2, 1}, {2, -1}, {-2, -1}, {1, 2}, {-1, 2}, {1, -2}, {-1, -2}};
+/// To the sides, the diagonals, and then ever finer angles. Move `i ^ 1` is the opposite of move `i`.
+constexpr Cell kMoves[24] = {{1, 0}, {-1, 0},  {0, 1},  {0, -1}, {1, 1}, {-1, -1}, {1, -1}, {-1, 1},
+                             {2, 1}, {-2, -1}, {2, -1}, {-2, 1}, {1, 2}, {-1, -2}, {1, -2}, {-1, 2},
+                             {3, 1}, {-3, -1}, {3, -1}, {-3, 1}, {1, 3}, {-1, -3}, {1, -3}, {-1, 3}};
 
 /// The cheapest known cost to each node, spreading from the seeds.
 ///
 /// A `Graph` is cheap to copy. It has `size()`; `estimate(node)`, a lower bound on the cost still to go; and
-/// `moves(node, relax)`, which calls `relax(move, neighbour, cost)` for up to 16 moves, numbered from 0. An
+/// `moves(node, relax)`, which calls `relax(move, neighbour, cost)` for moves of `kMoves`. An
 /// infinite or NaN cost is no move. A node is expanded again if its cost falls, so neither the order within a
 /// bucket nor an inconsistent estimate can spoil the result.
 template <class Graph>
 class Wavefront {
 public:
-  static constexpr int kSeed = 16;  ///< The move by which a seed was reached.
-
   /// `bucket_width` should be near the cost of a cheap move. It affects only speed.
-  Wavefront(const Graph& graph, double bucket_width, const Cancel& cancel)
+  /// The costs are kept in `costs`, if that is given, and start from what it holds.
+  Wavefront(const Graph& graph, double bucket_width, const Cancel& cancel, double* costs = nullptr)
       : graph_(graph),
         cancel_(cancel),
-        cost_(allocate(graph.size(), kUnreached)),
-        state_(allocate(graph.size(), State{})),
+        labels_(graph.size()),
+        cost_(costs ? costs : labels_.cost()),
+        state_(labels_.state()),
         queue_(bucket_width) {}
 
   double cost(int node) const { return cost_[node]; }
   bool reached(int node) const { return state_[node]; }
-  int last_move(int node) const { return state_[node] & kMove; }
   std::size_t expansions() const { return expansions_; }
 
   /// Any route that has yet to be found costs at least this much.
   double radius() const { return queue_.floor(); }
 
-  void seed(int node) {
-    cost_[node] = 0;
+  void seed(int node, double cost = 0) {
+    cost_[node] = cost;
     open(graph_, node, kSeed);
+  }
+
+  /// The centres of the nodes from `node` back to a seed, on a grid of this shape.
+  Polyline retrace(Shape shape, int node) const {
+    Polyline route = {shape.cell(node).centre()};
+    for (; last_move(node) != kSeed; node -= shape.index(kMoves[last_move(node)])) {
+      route.push_back(route.back() - kMoves[last_move(node)].centre());
+    }
+    return route;
   }
 
   /// Expands the next batch of nodes and returns it, or null if none is left.
@@ -61,12 +68,11 @@ public:
   }
 
 private:
-  enum State : std::uint8_t {
-    kMove = 31,
-    kOpen = 32,
-    kExpanded = 64
-  };  // not a char, which aliases everything
+  static constexpr int kMove = 31, kOpen = 32, kExpanded = 64;  // the bits of a `State`
+  static constexpr int kSeed = kMove;                           // the move by which a seed was reached
   static constexpr std::size_t kReviewEvery = 8192;
+
+  int last_move(int node) const { return state_[node] & kMove; }
 
   void open(const Graph& graph, int node, int move) {
     state_[node] = State((state_[node] & kExpanded) | kOpen | move);
@@ -91,19 +97,19 @@ private:
   }
 
   [[gnu::flatten, gnu::noinline]] void expand_batch() {
-    if (improved_.size() <= 16 * batch_.size()) improved_.resize(32 * batch_.size() + 1);
+    if (improved_.size() <= 24 * batch_.size()) improved_.resize(48 * batch_.size() + 1);
     const Graph graph = graph_;  // a local, which the compiler knows that the stores below leave alone
-    int* end = improved_.data();
+    unsigned* end = improved_.data();
     for (const int node : batch_) {
       const double here = cost_[node];
       graph.moves(node, [&](int move, std::ptrdiff_t neighbour, double cost) {
         const double known = cost_[neighbour], offered = here + cost;
         cost_[neighbour] = offered < known ? offered : known;
-        *end = static_cast<int>(neighbour) * 16 + move;
+        *end = static_cast<unsigned>(neighbour) * 32 + move;
         end += offered < known;
       });
     }
-    for (const int* entry = improved_.data(); entry != end; ++entry) open(graph, *entry >> 4, *entry & 15);
+    for (auto* entry = improved_.data(); entry != end; ++entry) open(graph, *entry / 32, *entry % 32);
   }
 
   /// Polls for cancellation, and narrows the buckets if their coarse order wastes too many expansions.
@@ -123,11 +129,12 @@ private:
 
   Graph graph_;
   const Cancel& cancel_;
-  Buffer<double> cost_;
-  Buffer<State> state_;
+  Labels labels_;
+  double* cost_;
+  State* state_;
   BucketQueue queue_;
   std::vector<int> batch_;
-  std::vector<int> improved_;  // node * 16 + move
+  std::vector<unsigned> improved_;  // node * 32 + move
   std::size_t expansions_ = 0, repeats_ = 0, next_review_ = 0, narrowings_ = 0;
 };
 

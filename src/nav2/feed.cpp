@@ -17,10 +17,15 @@ std::shared_ptr<const mmp::LearnedCostmap> unpack(msg::LearnedCostmap& message) 
     return static_cast<int>(std::min<std::uint32_t>(cells, INT_MAX));
   };
   const mmp::Pose origin{info.origin.position.x, info.origin.position.y, yaw_of(info.origin.orientation)};
-  auto learned = std::make_shared<mmp::LearnedCostmap>();
+  struct Owner : mmp::LearnedCostmap {
+    std::vector<float> costs, drifts;
+  };
+  auto learned = std::make_shared<Owner>();
   learned->geometry = {{side(info.height), side(info.width)}, info.resolution, origin};
-  learned->cost = std::move(message.cost);
-  learned->drift = std::move(message.drift);
+  learned->costs = std::move(message.cost);
+  learned->drifts = std::move(message.drift);
+  learned->cost = {learned->costs.data(), learned->costs.size()};
+  learned->drift = {learned->drifts.data(), learned->drifts.size()};
   learned->neutral_cost = message.neutral_cost;
   learned->cheap_cost = message.cheap_cost;
   learned->dear_cost = message.dear_cost;

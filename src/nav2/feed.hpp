@@ -18,6 +18,8 @@ namespace mmp_planner_ros {
 struct Placed {
   std::shared_ptr<const mmp::LearnedCostmap> costmap;
   mmp::Pose frame;
+
+  bool operator==(const Placed& other) const { return costmap == other.costmap && frame == other.frame; }
 };
 
 /// Keeps the last good costmap, and says on /diagnostics when there is none, or no newer one to be had.

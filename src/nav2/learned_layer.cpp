@@ -17,8 +17,6 @@ bool same_scale(const mmp::LearnedCostmap& a, const mmp::LearnedCostmap& b) {
          std::tie(b.neutral_cost, b.cheap_cost, b.dear_cost);
 }
 
-bool same_pose(mmp::Pose a, mmp::Pose b) { return std::tie(a.x, a.y, a.yaw) == std::tie(b.x, b.y, b.yaw); }
-
 }  // namespace
 
 void LearnedLayer::onInitialize() {
@@ -30,7 +28,7 @@ void LearnedLayer::onInitialize() {
   feed_ = Feed::open(node, name_, robot, /*required_by_default=*/false, callback_group_);
   switched_on_ = &feed_->parameters().flag("enabled", true, "Whether the layer adds anything");
   max_cost_ =
-      &feed_->parameters().integer("max_cost", 200, mmp::kDearestFree - 1,
+      &feed_->parameters().integer("max_cost", 200, mmp::kHighestFree - 1,
                                    "What the most expensive learned ground costs, away from obstacles");
   enabled_ = *switched_on_;
 }
@@ -75,7 +73,7 @@ void LearnedLayer::updateBounds(double, double, double, double* min_x, double* m
   } else if (repaint || !before || !painted_ || max_cost_before != painted_max_cost_ ||
              !same_scale(*before->costmap, *painted_->costmap)) {
     cover(geometry_of(*layered_costmap_->getCostmap()));
-  } else if (before->costmap != painted_->costmap || !same_pose(before->frame, painted_->frame)) {
+  } else if (!(*before == *painted_)) {
     // Only where the two grids lie: a small rolling window must not make Nav2 inflate its whole map again.
     cover(before->costmap->geometry.placed(before->frame));
     cover(painted_->costmap->geometry.placed(painted_->frame));

@@ -1,8 +1,10 @@
 // The Nav2 global planner that searches the learned cost, merged with Nav2's own.
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <pluginlib/class_list_macros.hpp>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "compat.hpp"
@@ -80,6 +82,8 @@ public:
   }
 
   void cleanup() override {
+    navigator_.reset();
+    inputs_ = {};
     feed_.reset();
     nav2_.reset();
     tf_.reset();
@@ -91,10 +95,10 @@ public:
 private:
   Path plan(const Pose& start, const std::vector<Pose>& via, const Pose& goal,
             const mmp::Cancel& cancel) override try {
-    const auto [navigator, resolution] = snapshot(learned());
+    mmp::Navigator& navigator = updated_navigator();
     mmp::Polyline route{point_of(start)};
-    const auto go_on_to = [&, &navigator = navigator](const Pose& stop) {
-      const mmp::Polyline leg = navigator.route(route.back(), point_of(stop), cancel);
+    const auto go_on_to = [&](const Pose& stop) {
+      const mmp::Polyline leg = navigator.replan(route.back(), point_of(stop), cancel);
       route.insert(route.end(), leg.begin() + 1, leg.end());
     };
     for (const Pose& stop : via) go_on_to(stop);
@@ -103,7 +107,8 @@ private:
     std_msgs::msg::Header header;
     header.frame_id = nav2_->getGlobalFrameID();
     header.stamp = clock_->now();
-    return path_of(navigator.poses(route, yaw_of(goal.pose.orientation), resolution), header);
+    return path_of(navigator.poses(route, yaw_of(goal.pose.orientation), navigator.geometry().resolution),
+                   header);
   } catch (const mmp::PlanError& error) {
     throw_for_nav2(error);
   } catch (const tf2::TransformException& error) {
@@ -113,18 +118,37 @@ private:
   Placed learned() const {
     if (const auto latest = feed_->latest(*tf_, nav2_->getGlobalFrameID())) return *latest;
     if (feed_->required()) throw compat::InvalidPlanner(feed_->absence());
-    return {std::make_shared<mmp::LearnedCostmap>(mmp::LearnedCostmap::uniform()), {}};
+    static const float kOne = 1;
+    static const auto kUniform =
+        std::make_shared<mmp::LearnedCostmap>(mmp::LearnedCostmap{{{1, 1}, 1, {}}, {&kOne, 1}, {}});
+    return {kUniform, {}};
   }
 
-  /// The merged costs and their resolution. Nav2's costmap is locked for the merge only, not for the search.
-  std::pair<mmp::Navigator, double> snapshot(const Placed& learned) const {
-    nav2_costmap_2d::Costmap2D& costmap = *nav2_->getCostmap();
+  /// Usually only some of Nav2's costs have changed since the last plan. Its costmap is locked for the merge
+  /// only, not for the search.
+  mmp::Navigator& updated_navigator() {
+    const Placed placed = learned();
     const mmp::Rules rules{*tolerance_, *allow_unknown_, *way_out_};
+    nav2_costmap_2d::Costmap2D& costmap = *nav2_->getCostmap();
     const std::lock_guard lock(*costmap.getMutex());
-    return {
-        mmp::Navigator(*learned.costmap, learned.frame, geometry_of(costmap), costmap.getCharMap(), rules),
-        costmap.getResolution()};
+    const mmp::Geometry grid = geometry_of(costmap);
+    const Inputs inputs{placed,      grid.rows,       grid.cols,           grid.resolution,
+                        grid.origin, rules.tolerance, rules.allow_unknown, rules.way_out};
+    if (navigator_ && inputs == inputs_) {
+      navigator_->update(costmap.getCharMap());
+    } else {
+      inputs_ = inputs;
+      navigator_.emplace(*placed.costmap, placed.frame, grid, costmap.getCharMap(), rules);
+    }
+    return *navigator_;
   }
+
+  /// All that a navigator is made from, but Nav2's costs.
+  using Inputs = std::tuple<Placed, int, int, double, mmp::Pose, double, bool, double>;
+
+  // The planner server makes one plan at a time.
+  Inputs inputs_;
+  std::optional<mmp::Navigator> navigator_;
 
   std::shared_ptr<tf2_ros::Buffer> tf_;
   std::shared_ptr<nav2_costmap_2d::Costmap2DROS> nav2_;

@@ -27,18 +27,19 @@ Geometry random_geometry() {
           chance(0.5) ? Pose{} : Pose{spoilt(uniform(-2, 2)), uniform(-2, 2), spoilt(uniform(-4, 4))}};
 }
 
-LearnedCostmap random_learned(const Geometry& geometry) {
-  LearnedCostmap learned{geometry, std::vector<float>(geometry.size() + chance(0.02)), {}, 1, 0.5, 4};
+/// A view of `costs` and `drifts`, which it fills.
+LearnedCostmap random_learned(const Geometry& geometry, std::vector<float>& costs, std::vector<float>& drifts) {
+  costs.resize(geometry.size() + chance(0.02));
   const double decades = chance(0.5) ? 0.05 : chance(0.8) ? 1 : 29;
-  for (float& cost : learned.cost) cost = static_cast<float>(std::pow(10, uniform(-decades, decades)));
-  learned.cost.back() = static_cast<float>(spoilt(1));
-  learned.neutral_cost = static_cast<float>(spoilt(1));
+  for (float& cost : costs) cost = static_cast<float>(std::pow(10, uniform(-decades, decades)));
+  costs.back() = static_cast<float>(spoilt(1));
   if (chance(0.4)) {
-    learned.drift.resize(2 * geometry.size() - chance(0.05));
-    for (float& drift : learned.drift) drift = static_cast<float>(uniform(-0.707, 0.707));
-    learned.drift.back() = static_cast<float>(spoilt(0));
+    drifts.resize(2 * geometry.size() - chance(0.05));
+    for (float& drift : drifts) drift = static_cast<float>(uniform(-0.707, 0.707));
+    drifts.back() = static_cast<float>(spoilt(0));
   }
-  return learned;
+  const float neutral = static_cast<float>(spoilt(1));
+  return {geometry, {costs.data(), costs.size()}, {drifts.data(), drifts.size()}, neutral, 0.5, 4};
 }
 
 std::vector<std::uint8_t> random_nav2_cost(Shape shape) {
@@ -48,10 +49,11 @@ std::vector<std::uint8_t> random_nav2_cost(Shape shape) {
   return costs;
 }
 
-/// Plans once, and says whether the poses keep off lethal cells. Throws if the input or the query is refused.
+/// Plans and replans, and says whether the poses keep off lethal cells. Throws if the input or the query is refused.
 bool plans_safely() {
   const Geometry geometry = random_geometry();
-  const LearnedCostmap learned = random_learned(chance(0.5) ? geometry : random_geometry());
+  std::vector<float> costs, drifts;
+  const LearnedCostmap learned = random_learned(chance(0.5) ? geometry : random_geometry(), costs, drifts);
   const Pose frame = chance(0.5) ? Pose{} : Pose{spoilt(1), -1, uniform(-4, 4)};
   std::vector<std::uint8_t> nav2_cost = random_nav2_cost(geometry);
   validate(learned);
@@ -60,10 +62,15 @@ bool plans_safely() {
   const auto somewhere = [&] {
     return geometry.to_metres({spoilt(uniform(-0.6, geometry.cols - 0.4)), uniform(-0.6, geometry.rows - 0.4)});
   };
-  const Navigator navigator(learned, frame, geometry, nav2_cost.data(), {spoilt(0.5), chance(0.5), spoilt(0.5)});
-  const Point start = somewhere(), goal = somewhere();
+  Navigator navigator(learned, frame, geometry, nav2_cost.data(), {spoilt(0.5), chance(0.5), spoilt(0.5)});
+  Point start = somewhere();
+  const Point goal = somewhere();
+  const Polyline first = navigator.replan(start, goal);
+  start = start + uniform(0, 1) * (first[1] - start);
+  for (int i = 0; i < 4; ++i) nav2_cost[engine() % nav2_cost.size()] = chance(0.5) ? kLethal : 0;
+  navigator.update(nav2_cost.data());
   Polyline cells;
-  for (const Pose& pose : navigator.poses(navigator.route(start, goal), 0, spoilt(0.1))) {
+  for (const Pose& pose : navigator.poses(navigator.replan(start, goal), 0, spoilt(0.1))) {
     cells.push_back(geometry.to_cells({pose.x, pose.y}));
   }
   for (const Piece& piece : trace(geometry, cells)) {

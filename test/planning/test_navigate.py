@@ -117,7 +117,7 @@ def test_drift_turns_with_its_grid(frame):
     assert under(navigator.route((12, 5), (0, 5)), Y).mean() > 5.1
 
 
-def test_unknown_cells_are_crossed_at_a_price_or_never():
+def test_unknown_cells_are_crossed_at_a_cost_or_never():
     patch, river = np.hypot(X - 5, Y - 5) < 1, np.abs(X - 5) < 1
     assert not under(Navigator(YARD, ONES, patch * UNKNOWN).route((0, 5), (10, 5)), patch).any()
     assert under(Navigator(YARD, ONES, river * UNKNOWN).route((0, 5), (10, 5)), river).any()
@@ -236,7 +236,7 @@ def test_blending_never_lowers_blocks_or_fills_and_keeps_inflations_slope():
     assert (blended[:, 5:INSCRIBED] > blended[:, : INSCRIBED - 5]).all()
 
 
-def test_blending_keeps_to_its_window_and_prices_unseen_ground_as_neutral():
+def test_blending_keeps_to_its_window_and_takes_unseen_ground_as_neutral():
     patch = Geometry((1, 1), 1.0, Pose(1, 0))
     learned = _core.LearnedCostmap(patch, np.array([[4]]), neutral=2, cheap=1, dear=4)
     blended = _core.blend(learned, Geometry((2, 4), 1.0), np.zeros((2, 4)), 200, (-5, -5, 3, 1), Pose())

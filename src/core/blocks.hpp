@@ -1,0 +1,43 @@
+// A grid 16 times smaller than the costs, on which most of the searching is done.
+#pragma once
+
+#include <array>
+
+#include "mmp_planner_ros/buffer.hpp"
+#include "mmp_planner_ros/grid.hpp"
+
+namespace mmp {
+
+constexpr int kBlock = 4;   ///< The side of a block, in cells.
+constexpr int kBorder = 3;  ///< How many blocked blocks lie round the grid, so that no move leaves it.
+
+/// For each of the first 8 of `kMoves`, the least that it costs in any cell of a block.
+using Rates = std::array<float, 8>;
+
+class Blocks : public Shape {
+public:
+  /// Reads every cost and drift, so it checks them too. Throws `PlanError`.
+  explicit Blocks(const CostGrid& grid);
+
+  /// Reads the blocks that hold the cells of `window` again.
+  void update(const CostGrid& grid, Window window);
+
+  static Cell of(Cell cell) { return {cell.x / kBlock + kBorder, cell.y / kBlock + kBorder}; }
+  static Cell first_cell(Cell block) { return {(block.x - kBorder) * kBlock, (block.y - kBorder) * kBlock}; }
+
+  /// The cost of a block's cheapest cell.
+  const float* lowest() const { return lowest_.get(); }
+
+  /// Null if the grid has no drift.
+  const Rates* rates() const { return rates_.get(); }
+
+  /// About what a good route pays in each block. A rough block, which is partly blocked or holds
+  /// very unlike costs, has no such cost and is blocked here.
+  CostGrid typical() const { return {*this, typical_.get(), drift_.get()}; }
+
+private:
+  Buffer<float> lowest_, typical_, drift_;
+  Buffer<Rates> rates_;
+};
+
+}  // namespace mmp

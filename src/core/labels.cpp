@@ -1,0 +1,51 @@
+#include "labels.hpp"
+
+#include <array>
+#include <cstring>
+#include <exception>
+#include <mutex>
+#include <utility>
+
+namespace mmp {
+namespace {
+
+constexpr std::size_t kChunk = 32;            // nodes that are wiped together
+constexpr std::size_t kMostKept = 4'200'000;  // nodes in an array: 38 MB
+
+struct Spares {
+  std::mutex mutex;
+  std::array<Labels::Arrays, 2> arrays;  // as many as a search from both ends takes
+};
+
+/// Never destroyed, since a thread may still be searching when the process exits.
+Spares& spares = *new Spares;
+
+}  // namespace
+
+Labels::Labels(std::size_t nodes) : nodes_((nodes + kChunk - 1) / kChunk * kChunk) {
+  // Waiting for the lock is not worth it, and after a fork it could last for ever.
+  if (const std::unique_lock lock(spares.mutex, std::try_to_lock); lock) {
+    for (Arrays& spare : spares.arrays) {
+      if (!arrays_.size && spare.size >= nodes_) std::swap(arrays_, spare);
+    }
+  }
+  if (!arrays_.size) arrays_ = {nodes_, allocate(nodes_, kUnreached), allocate(nodes_, State{})};
+}
+
+Labels::~Labels() {
+  if (nodes_ > kMostKept || std::uncaught_exceptions())
+    return;  // a search cut short may not have kept its rule
+  constexpr State kUnused[kChunk] = {};
+  State* const states = state();
+  for (std::size_t first = 0; first < nodes_; first += kChunk) {
+    if (std::memcmp(states + first, kUnused, kChunk) == 0) continue;
+    std::fill_n(states + first, kChunk, State{});
+    std::fill_n(cost() + first, kChunk, kUnreached);
+  }
+  if (const std::unique_lock lock(spares.mutex, std::try_to_lock); lock) {
+    Arrays& smaller = spares.arrays[spares.arrays[1].size < spares.arrays[0].size];
+    if (smaller.size < arrays_.size) std::swap(smaller, arrays_);
+  }
+}
+
+}  // namespace mmp
