@@ -14,7 +14,7 @@ test:
 	$(RUN) python -m pytest
 
 test-oldest:
-	MMP_OLDEST=1 $(PYTHON_3_10) scripts/environment.py python -m pytest -p no:cacheprovider
+	MMP_OLDEST=1 $(PYTHON_3_10) scripts/environment.py python -m pytest --ignore test/planning/test_sanitizers.py
 
 test-nav2:
 	@ros2 pkg prefix nav2_planner >/dev/null 2>&1 || { echo "make test-nav2 needs a sourced ROS 2 with Nav2" >&2; exit 1; }

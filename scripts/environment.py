@@ -72,7 +72,7 @@ def install_libraries() -> None:
         ROOT / "requirements.txt",
         *extras,
         "pybind11",
-        "setuptools>=64",
+        "setuptools>=66",
         "wheel",
     ]
     colcon = ["colcon-ros", "colcon-bash", "colcon-test-result", "cmake<4"]
@@ -128,6 +128,8 @@ def declare_absent_packages() -> list[Path]:
 
 def build() -> None:
     if not (SOURCED or HAS_WHEELS):
+        (HOME / "setup.cfg").write_text(f"[build]\nbuild_base = {HOME / 'build'}\n")
+        os.environ["DIST_EXTRA_CONFIG"] = str(HOME / "setup.cfg")  # or setuptools builds in the source tree
         pip("--no-deps", "--no-build-isolation", ROOT)
         return
     settings = {

@@ -27,19 +27,19 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.validate_topic_name import validate_topic_name
 from std_msgs.msg import Header
 
+from ..codecs.inputs import GRID, STATIC_TF, TF
 from ..codecs.topics import is_planner_output
 from ..errors import MmpError
 from .bond import Bond
 from .health import ERROR, WARN, Problem, grid_problems, status
 from .settings import Setting
 from .signals import catch_signals
-from .subscriptions import GRID_TYPES, Subscription, Subscriptions, explain
+from .subscriptions import Subscription, Subscriptions, explain
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-BEAT = 0.2  # seconds between looks at the inputs that do not wake the node
-BEATS_A_TICK = 5
+POLL_PERIOD = 0.2  # seconds between reads of the inputs that do not wake the node
+POLLS_PER_TICK = 5
 FAULT_SHOWN = 10.0  # seconds that a bad message stays in the diagnostics
-POSES_QUEUED = 4000
 
 log = logging.getLogger(__name__)
 
@@ -56,13 +56,15 @@ class ManagedNode(LifecycleNode):
         self._grids: dict[str, Subscription] = {}
         self._faults: dict[str, tuple[float, str]] = {}  # by subject: when, and what
         self._logged: set[Problem] = set()
-        self._beats = 0
+        self._polls = 0
         for key, setting in settings.items():
             self.declare_parameter(key, setting.default, _descriptor(setting))
         self.add_on_set_parameters_callback(self._on_parameters)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         # On the steady clock, or simulated time with no /clock would silence its own diagnostic.
-        self._beat_timer = self.create_timer(BEAT, self._beat, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        self._poll_timer = self.create_timer(
+            POLL_PERIOD, self._poll, clock=Clock(clock_type=ClockType.STEADY_TIME)
+        )
         self._bond = None if self.setting("autostart") else _bond(self)
         (service,) = (service for service in self.services if service.srv_type is ChangeState)
         service.callback = partial(_change_state, service.callback)
@@ -116,17 +118,16 @@ class ManagedNode(LifecycleNode):
             if is_planner_output(name.removeprefix(self.get_namespace().rstrip("/") + "/")):
                 raise MmpError(f"grid_topics: {name} is a planner's output, and would feed back on itself")
             self._grids[name] = Subscription(
-                topic, GRID_TYPES, partial(handle, name), depth, latched=True, prompt=prompt
+                topic, GRID.types, partial(handle, name), depth, latched=True, prompt=prompt
             )
         for subscription in self._grids.values():
             self.inputs.add(subscription)
 
     def take_transforms(self, handle: Callable[[bool, Any], object]) -> None:
         """`handle` gets whether the transforms are static, and the message."""
-        for topic, static in ("tf", False), ("tf_static", True):
-            self.inputs.add(
-                Subscription(topic, ["tf2_msgs/msg/TFMessage"], partial(handle, static), POSES_QUEUED, static)
-            )
+        for row in TF, STATIC_TF:
+            take = partial(handle, row is STATIC_TF)
+            self.inputs.add(Subscription(row.topics[0], row.types, take, row.depth, row.latched))
 
     def note_fault(self, subject: str, error: Exception) -> None:
         """Show it in the diagnostics for a while. It is logged once for each run of faults, however long."""
@@ -146,7 +147,7 @@ class ManagedNode(LifecycleNode):
         self.is_active = _attempt(self.start, self.active)
         if self._bond and self.is_active:
             self.active.enter_context(self._bond.held())
-            self._beat_timer.reset()  # the manager asks for the state next, and cannot wait for a large grid
+            self._poll_timer.reset()  # the manager asks for the state next, and cannot wait for a large grid
         else:
             self.inputs.match()
         return TransitionCallbackReturn.SUCCESS if self.is_active else TransitionCallbackReturn.FAILURE
@@ -178,9 +179,9 @@ class ManagedNode(LifecycleNode):
 
     # Diagnostics
 
-    def _beat(self) -> None:
-        self._beats += 1
-        ticks = self._beats % BEATS_A_TICK == 0
+    def _poll(self) -> None:
+        self._polls += 1
+        ticks = self._polls % POLLS_PER_TICK == 0
         if self.is_active:
             self.inputs.match()
             self.inputs.drain()
@@ -198,7 +199,7 @@ class ManagedNode(LifecycleNode):
         lasting = [*self._common_problems(), *self.problems()] if self.is_active else [(WARN, "not active")]
         report = status(self.get_fully_qualified_name().lstrip("/"), problems + lasting, well, facts)
         self._diagnostics.publish(DiagnosticArray(header=self.header(), status=[report]))
-        if self._beats % (5 * BEATS_A_TICK) == 0 and self.is_active:  # by then discovery is over
+        if self._polls % (5 * POLLS_PER_TICK) == 0 and self.is_active:  # by then discovery is over
             for level, cause in set(lasting) - self._logged:
                 log.log(logging.ERROR if level == ERROR else logging.WARNING, "%s", cause)
             self._logged = set(lasting)

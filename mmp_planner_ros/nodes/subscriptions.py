@@ -20,8 +20,6 @@ from rclpy.subscription import Subscription as Reader
 
 from ..errors import MmpError
 
-GRID_TYPES = ("mmp_planner_ros/msg/FeatureGrid", "grid_map_msgs/msg/GridMap", "nav_msgs/msg/OccupancyGrid")
-
 
 class Offer(NamedTuple):
     """What a publisher offers, or a subscription asks for."""

@@ -61,10 +61,17 @@ def shipped(name, *keys):
     return section
 
 
+def stock(node):
+    """Its parameters in nav2_bringup."""
+    file = get_package_share_path("nav2_bringup") / "params" / "nav2_params.yaml"
+    return yaml.safe_load(file.read_text())[node]["ros__parameters"]
+
+
 MMP = shipped("nav2_planner.yaml", "planner_server")["GridBased"]
-SMAC = shipped("nav2_layer.yaml", "planner_server")["GridBased"] | {
-    "plugin": "nav2_smac_planner::SmacPlanner2D"
-}
+TUNING = shipped("nav2_layer.yaml", "planner_server")["GridBased"]
+SMAC = TUNING | {"plugin": "nav2_smac_planner::SmacPlanner2D"}
+STOCK_HYBRID = {"plugin": "nav2_smac_planner::SmacPlannerHybrid", "lookup_table_size": 8.0}  # a quicker start
+HYBRID = STOCK_HYBRID | TUNING
 LAYER = shipped("nav2_layer.yaml", "global_costmap", "global_costmap") | {
     "plugins": ["static_layer", "obstacle_layer", "inflation_layer", "learned_layer"]
 }

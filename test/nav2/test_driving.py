@@ -1,18 +1,33 @@
-"""A simulated base, driven by Nav2's controller_server along a route that was just taught."""
+"""A simulated base, driven by Nav2's controller_server along our routes."""
 
 import math
 import time
 
 import numpy as np
+import pytest
 from action_msgs.msg import GoalStatus
 from geometry_msgs.msg import Twist
 from nav2_msgs.action import FollowPath
 from nav_msgs.msg import Odometry
 from rclpy.action import ActionClient
 from scipy.ndimage import distance_transform_edt
-from stack import COSTMAP, MMP, pose, transform
+from stack import (
+    COSTMAP,
+    HYBRID,
+    LAYER,
+    LEARNED,
+    MMP,
+    learned_costmap,
+    occupancy_grid,
+    pose,
+    shipped,
+    stock,
+    transform,
+)
 from tf2_msgs.msg import TFMessage
-from worlds import EAST, LESSONS, RESOLUTION, WEST, garden, takes_pavement, values_along
+from worlds import EAST, LESSONS, RESOLUTION, WEST, block, empty, garden, takes_pavement, values_along
+
+from mmp_planner_ros.nodes.launching import merged
 
 CONTROLLER = {
     "enable_stamped_cmd_vel": False,
@@ -55,6 +70,16 @@ class Base:
         self.odom.publish(odometry)
 
 
+def follows(stack, plan):
+    """Whether the controller reaches the plan's end."""
+    follow = ActionClient(stack.node, FollowPath, "follow_path")
+    stack.callback(follow.destroy)
+    stack.introduce("follow_path/_action/send_goal")
+    stack.wait(follow.server_is_ready, "the controller")
+    handle = stack.result(follow.send_goal_async(FollowPath.Goal(path=plan.result.path)))
+    return stack.result(handle.get_result_async()).status == GoalStatus.STATUS_SUCCEEDED
+
+
 def test_the_robot_drives_the_taught_lane_to_the_goal(stack):
     ground = garden()
     stack.fix("map", "odom")
@@ -68,13 +93,7 @@ def test_the_robot_drives_the_taught_lane_to_the_goal(stack):
     stack.teach_all(LESSONS)
     stack.wait(lambda: takes_pavement(stack.plan(WEST, EAST).points), "Nav2 to follow")
 
-    follow = ActionClient(stack.node, FollowPath, "follow_path")
-    stack.introduce("follow_path/_action/send_goal")
-    stack.wait(follow.server_is_ready, "the controller")
-    path = stack.plan(WEST, (*EAST, -math.pi / 2)).result.path
-    handle = stack.result(follow.send_goal_async(FollowPath.Goal(path=path)))
-    assert stack.result(handle.get_result_async()).status == GoalStatus.STATUS_SUCCEEDED
-    follow.destroy()
+    assert follows(stack, stack.plan(WEST, (*EAST, -math.pi / 2)))
 
     track = np.unique(base.track, axis=0)
     clearance = values_along(
@@ -85,3 +104,31 @@ def test_the_robot_drives_the_taught_lane_to_the_goal(stack):
     assert math.dist(base.track[-1], EAST) < 0.3
     assert takes_pavement(track)
     assert clearance > 2 * COSTMAP["robot_radius"]
+
+
+@pytest.mark.parametrize(
+    ("goal", "layer_on_local_costmap", "arrives"),
+    [((6.5, 5.5), False, True), ((7, 3), False, True), ((7, 3), True, False)],
+    ids=["round a corner", "onto the lawn", "a local layer stalls it"],
+)
+def test_stock_mppi_follows_smac_hybrid_on_the_layer(stack, goal, layer_on_local_costmap, arrives):
+    cost = block(block(empty(8.0), x=(2, 4), y=(2, 7), value=1), x=(2, 8), y=(5, 7), value=1)
+    stack.fix("map", "odom")
+    base = Base(stack, *WEST)
+    stack.latch("map", occupancy_grid(np.zeros((200, 200)), 0.05))
+    stack.latch(LEARNED, learned_costmap(cost, RESOLUTION))
+    controller = merged(stock("controller_server"), shipped("nav2_simulation.yaml", "controller_server"))
+    local = (
+        LOCAL_COSTMAP
+        | {"width": 3, "height": 3, "resolution": 0.05}
+        | (LAYER if layer_on_local_costmap else {})
+    )
+    parameters = {"controller_server": controller, "local_costmap/local_costmap": local}
+    stack.start_server("nav2_controller", "controller_server", parameters)
+    stack.start_planner({"GridBased": HYBRID}, **LAYER)
+    stack.wait(lambda: (stack.nav2_costs() == 200).any(), "the layer")
+
+    assert follows(stack, stack.plan(WEST, goal)) == arrives
+    depth = values_along(distance_transform_edt(cost > 1) * RESOLUTION, np.array(base.track)).max()
+    print(f"{depth:.1f} m into the lawn; it ended {math.dist(base.track[-1], goal):.1f} m from the goal")
+    assert depth < 0.5 or goal == (7, 3)

@@ -1,4 +1,4 @@
-"""Both plugins under a stream of changing and malformed costmaps. docs/nav2.md runs it sanitised."""
+"""Both plugins under a stream of changing and malformed costmaps. docs/contributing.md runs it sanitised."""
 
 import math
 

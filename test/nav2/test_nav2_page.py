@@ -1,21 +1,23 @@
-"""docs/nav2.md against the plugins, the launch files and config/."""
+"""docs/nav2.md and docs/simulation.md against the plugins, the launch files and config/."""
 
 import re
 from pathlib import Path
 
+import pytest
 import yaml
 from rcl_interfaces.srv import GetParameters, ListParameters
 from rclpy.parameter import parameter_value_to_python
-from stack import GLOBAL_COSTMAP, LAYER, MMP, PATIENCE, occupancy_grid
+from stack import GLOBAL_COSTMAP, LAYER, MMP, PATIENCE, TUNING, occupancy_grid
 from worlds import RESOLUTION, empty
 
-PAGE = (Path(__file__).parents[2] / "docs" / "nav2.md").read_text()
+DOCS = Path(__file__).parents[2] / "docs"
+PAGE = (DOCS / "nav2.md").read_text() + (DOCS / "simulation.md").read_text()
 
 
 def table(heading):
     """The names in a section's tables, each with its default."""
     section = PAGE.split(f"\n## {heading}\n")[1].split("\n## ")[0]
-    return dict(re.findall(r"^\| `([a-z_]+)` \| `?([^|`]*)`? ?\|", section, re.MULTILINE))
+    return dict(re.findall(r"^\| `([a-z][a-z_2]+)` \| `?([^|`]*)`? ?\|", section, re.MULTILINE))
 
 
 def test_it_has_every_parameter_with_its_default(stack):
@@ -32,13 +34,15 @@ def test_it_has_every_parameter_with_its_default(stack):
         assert {name: yaml.safe_load(default) for name, default in stated.items()} == declared
 
 
-def test_it_has_every_launch_argument(stack):
-    shown = stack.run("launch", "ros2", "launch", "mmp_planner_ros", "replay.launch.py", "--show-args")
+@pytest.mark.parametrize(("name", "heading"), [("replay", "Launch files"), ("simulate", "Arguments")])
+def test_it_has_every_launch_argument(stack, name, heading):
+    shown = stack.run("launch", "ros2", "launch", "mmp_planner_ros", f"{name}.launch.py", "--show-args")
     assert shown.wait(PATIENCE) == 0
-    assert set(re.findall(r"^ +'(\w+)':", shown.output, re.MULTILINE)) == set(table("Launch files"))
+    assert set(re.findall(r"^ +'(\w+)':", shown.output, re.MULTILINE)) == set(table(heading))
 
 
 def test_its_snippets_are_those_of_config():
     planner, layer = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL))
     assert planner["planner_server"]["ros__parameters"]["GridBased"] == MMP
     assert layer["global_costmap"]["global_costmap"]["ros__parameters"] == LAYER
+    assert layer["planner_server"]["ros__parameters"]["GridBased"] == TUNING
