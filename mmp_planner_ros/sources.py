@@ -10,9 +10,7 @@ from .bags.names import is_bag, needing_rosbags
 from .bags.topics import BagOptions
 from .demonstrations.demonstration import Demonstration, Verdict
 from .errors import MmpError
-from .files.maps import load_map
-from .files.paths import read_paths
-from .files.scene import load_scene
+from .files.scene import load_parts
 
 _log = logging.getLogger(__name__)
 
@@ -29,25 +27,26 @@ def read_demonstrations(
 ) -> Iterator[Demonstration]:
     """Stream the demonstrations of a scene or a bag. A source that has none raises an error that says why.
 
-    `paths` is a CSV file of routes and `map` a map_server map; each replaces the source's own.
+    `paths` is a table of routes or a GPX file, and `map` a map_server map or a GeoTIFF; each replaces the
+    source's own.
     `on_verdict` hears of the stretches of a drive that are left out, `on_warning` of damage
     to a bag, and `progress` of the share read.
     """
     if not is_bag(source):
-        demonstrations = load_scene(source, paths, map).without(options.ignored_layers).demonstrations()
-        if not demonstrations:
-            raise MmpError(f"{source}: there are no routes: name a file under `paths`, or give --paths")
-        for done, demonstration in enumerate(demonstrations, 1):
-            yield demonstration
-            if progress:
-                progress(done / len(demonstrations))
+        for scene in load_parts(source, paths, map):
+            demonstrations = scene.without(options.ignored_layers).demonstrations()
+            if not demonstrations:
+                raise MmpError(f"{source}: there are no routes: name a file under `paths`, or give --paths")
+            for done, demonstration in enumerate(demonstrations, 1):
+                yield demonstration
+                if progress:
+                    progress(done / len(demonstrations))
         return
 
     with needing_rosbags():
         from .bags.replay import Replay
 
-    routes = None if paths is None else read_paths(paths)
-    with Replay(source, None if map is None else load_map(map), options, routes) as replay:
+    with Replay(source, map, options, paths) as replay:
         for outcome in replay.outcomes(progress):
             if isinstance(outcome, Demonstration):
                 yield outcome

@@ -7,15 +7,18 @@ from importlib import metadata
 from pathlib import Path
 
 from ..errors import MmpError
+from ..files.geotiff import geotiffs
 
 OLDEST_ROSBAGS = (0, 11, 9)
 _BAG_FILE = re.compile(r"[^.].*\.((mcap|db3)(\.zstd)?|bag(\.active)?)", re.IGNORECASE)
 
 
 def is_bag(source: str | Path) -> bool:
-    """Whether `source` is meant as a bag: a folder, a bag's file, or its metadata.yaml."""
+    """Whether `source` is meant as a bag: its file, its metadata.yaml, or a folder but one of GeoTIFFs."""
     path = Path(source)
-    return path.is_dir() or path.name == "metadata.yaml" or bool(_BAG_FILE.fullmatch(path.name))
+    if path.is_dir():
+        return bool(bag_files(path)) or not geotiffs(path)
+    return path.name == "metadata.yaml" or bool(_BAG_FILE.fullmatch(path.name))
 
 
 @contextmanager

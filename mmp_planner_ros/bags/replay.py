@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from itertools import islice
@@ -12,20 +12,23 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import FloatArray
 from ..codecs.common import decode_frame
-from ..codecs.grids import decode_grid
-from ..codecs.inputs import DEMONSTRATION, GRID, ODOMETRY, POSE, STATIC_TF, TF, Input
+from ..codecs.inputs import CLOUD, DEMONSTRATION, FIX, GRID, LOCATING, ODOMETRY, POSE, SENSORS, Input
 from ..codecs.topics import is_planner_output
 from ..demonstrations.demonstration import Verdict
 from ..demonstrations.intake import Intake
 from ..demonstrations.pairing import GivenRoutes, Outcome
 from ..errors import MmpError
+from ..files.geotiff import Aerial
+from ..files.paths import read_paths
+from ..files.scene import load_placed_map
 from ..grids import OCCUPANCY, Geometry, Grid, Pose
-from ..grids.grid import unknown_layers
+from ..grids.grid import AERIAL_GRID, CLOUD_GRID, unknown_layers
 from ..grids.transforms import Transforms
+from ..sensors.mapper import StampedGrid
 from .bag import Bag
 from .salvage import Record
+from .sensors import Clouds, Fixes
 from .statistics import Statistics, Track, commonest_reasons
 from .topics import BagOptions, choose_topics
 
@@ -36,36 +39,42 @@ LONGEST_CONFLICT = 0.2  # share of a drive over which two publishers may contrad
 class Replay(ExitStack):
     """Use it in a `with` block, and run through `outcomes` once. A bad message is skipped, with a warning.
 
-    `routes`, in the grid's frame, replace the bag's own.
+    The routes in the file `paths`, in the grid's frame, replace the bag's own.
     """
 
     def __init__(
         self,
         path: str | Path,
-        map: Grid | None,
+        map: str | Path | None,
         options: BagOptions,
-        routes: Mapping[str, FloatArray] | None = None,
+        paths: str | Path | None = None,
     ) -> None:
         super().__init__()
+        terrain = None if map is None else load_placed_map(map)
+        self._aerial = terrain if isinstance(terrain, Aerial) else None
+        self._map = terrain if isinstance(terrain, Grid) else None
+        routes = None if paths is None else read_paths(paths, self._aerial.frame if self._aerial else "map")
         self.bag = self.enter_context(Bag(path))
         self.statistics = Statistics()
         self.intake = Intake(
             not routes,
             options.base_frame,
-            prefer_odometry=bool(options.odometry),
+            prefer_odometry=bool(options.odometry or self._aerial),
             ignored_layers=options.ignored_layers,
         )
         self._given = GivenRoutes(routes, self.intake.fusion) if routes else None
-        self._map, self._options = map, options
+        self._options, self._routes = options, routes or {}
         self._notes: list[str] = []
         self._skipped: Counter[str] = Counter()
         self._first_faults: dict[str, str] = {}
         self._undecided: str | None = None
         types = {name: topic.type for name, topic in self.bag.topics.items()}
         try:
-            self.roles = choose_topics(types, options, self._layers_of, map is not None)
+            self.roles = choose_topics(types, options, self._first, terrain)
         except MmpError as error:
             self.roles, self._undecided = {}, str(error)
+        self.clouds = Clouds(self.bag, self.roles, options) if CLOUD in self.roles.values() else None
+        self.fixes = Fixes(self.bag, self.roles, self._aerial, options) if self._aerial else None
 
     def outcomes(self, progress: Callable[[float], None] | None = None) -> Iterator[Outcome]:
         for outcome in self._play(progress):
@@ -99,6 +108,8 @@ class Replay(ExitStack):
             *self.bag.warnings,
             *self._notes,
             *skipped,
+            *(self.clouds.warnings() if self.clouds and self.clouds.mapper.used else ()),
+            *(self.fixes.warnings() if self.fixes else ()),
             *faults,
             *unknown_layers(self._options.ignored_layers, seen),
         ]
@@ -115,13 +126,16 @@ class Replay(ExitStack):
             return [self._undecided]
         if not self.bag.topics:
             return ["the bag holds no messages"]
+        if self.fixes and not self._given and (problem := self.fixes.problem()):
+            return [problem]
         statistics, poses = self.statistics, None if self._given else self.poses
         missing = [self._no_grid()] if not statistics.grids else []
         missing += [self._no_poses()] if not (poses or statistics.paths or self._given) else []
         if not statistics.grids and poses:
             missing += statistics.faults_of_poses(poses)
         world = self.intake.transforms.world
-        if poses and _drifts(world) and (self._map or not statistics.grids) and not self._options.map_frame:
+        needs_map = self._map or not (statistics.grids or self.clouds)
+        if poses and _drifts(world) and needs_map and not self._options.map_frame:
             missing.append(
                 f'the poses are in "{world}", which drifts: a --map needs --map-frame to lie in it'
             )
@@ -156,12 +170,18 @@ class Replay(ExitStack):
 
     def _no_grid(self) -> str:
         grids = self._topics_of(GRID)
-        if read := [topic for topic in grids if topic in self.roles]:
-            return f"no grid on {read[0]} can be read: {self._first_faults.get(read[0], 'all are lost')}"
+        if self.clouds and (faults := self.clouds.warnings()):
+            return f"no cloud can be used: {faults[0]}"
+        for topic, role in self.roles.items():
+            if role in (GRID, CLOUD):
+                kind = "grid" if role is GRID else "cloud"
+                return f"no {kind} on {topic} can be read: {self._first_faults.get(topic, 'all are lost')}"
         outputs = ", ".join(filter(is_planner_output, grids))
         aside = f" ({outputs} is a planner's output, which is never learned from)" if outputs else ""
+        supply = "a GeoTIFF, on which its GPS fixes place the drive" if self._topics_of(FIX) else "one"
         return (
-            f"there is no grid{aside}: record a GridMap, FeatureGrid or OccupancyGrid; --map can supply one"
+            f"there is no grid{aside}: record a PointCloud2, GridMap, FeatureGrid or OccupancyGrid; "
+            f"--map can supply {supply}"
         )
 
     def _no_poses(self) -> str:
@@ -186,13 +206,11 @@ class Replay(ExitStack):
             if role.matches(name, topic.type)
         ]
 
-    def _layers_of(self, topic: str) -> list[str]:
+    def _first(self, topic: str, role: Input) -> Any:
         for record in islice(self.bag.records([topic]), 5):
             with suppress(MmpError):
-                return list(
-                    decode_grid(self.bag.message(record))[0].without(self._options.ignored_layers).layers
-                )
-        return []
+                return role.decode(self.bag.message(record))
+        return None
 
     def _play(self, progress: Callable[[float], None] | None) -> Iterator[Outcome]:
         if stand_in := self._stand_in():
@@ -207,6 +225,8 @@ class Replay(ExitStack):
             if progress and done % 64 == 0:
                 progress(min(done / total, 1.0))
             yield from self._take(record)
+        if self.clouds:
+            yield from self._feed_grids(self.clouds.mapper.flush())
         if self.statistics.grids:  # or else nothing was cut, and there is nothing to judge
             yield from self._given.rest() if self._given else self.intake.flush()
         if progress:
@@ -214,8 +234,10 @@ class Replay(ExitStack):
 
     def _stand_in(self) -> Grid | None:
         """The map from a file, in its frame; or open terrain round the robot, where no grid is needed."""
+        if self.fixes:
+            return self.fixes.image(list(self._routes.values()))
         frame = decode_frame(self._options.map_frame or "")
-        if self._map is None and (self._options.needs_grid or GRID in self.roles.values()):
+        if self._map is None and (self._options.needs_grid or self.clouds or GRID in self.roles.values()):
             return None
         if self._map and frame:
             return replace(self._map, frame=frame)
@@ -235,9 +257,7 @@ class Replay(ExitStack):
     def _scan_transforms(self, frame: str) -> Transforms:
         """The tree of frames, read until the robot is joined to `frame`."""
         scan = Intake(base_frame=self._options.base_frame)
-        for record in self.bag.records(
-            [t for t, role in self.roles.items() if role in (TF, STATIC_TF, ODOMETRY, POSE)]
-        ):
+        for record in self.bag.records([t for t, role in self.roles.items() if role in LOCATING]):
             with suppress(MmpError):
                 self.roles[record.topic].take(scan, record.topic, self.bag.message(record))
             if scan.transforms.base and frame in (
@@ -250,11 +270,26 @@ class Replay(ExitStack):
     def _take(self, record: Record) -> list[Outcome]:
         try:
             role = self.roles[record.topic]
-            return self._feed(role, record.topic, role.decode(self.bag.message(record)))
+            return self._route(role, record.topic, role.decode(self.bag.message(record)))
         except MmpError as error:
             self._skipped[record.topic] += 1
             self._first_faults.setdefault(record.topic, str(error))
             return []
+
+    def _route(self, role: Input, topic: str, decoded: Any) -> list[Outcome]:
+        """Hand a message to the intake, or to what turns it into grids and poses."""
+        outcomes = []
+        if self.fixes and role in (FIX, *LOCATING):
+            for made_role, made in self.fixes.take(role, topic, decoded):
+                outcomes += self._feed(made_role, AERIAL_GRID if made_role is GRID else topic, made)
+        elif role not in SENSORS:
+            outcomes += self._feed(role, topic, decoded)
+        if self.clouds and role in (*SENSORS, *LOCATING):
+            outcomes += self._feed_grids(role.feed(self.clouds.mapper, topic, decoded))
+        return outcomes
+
+    def _feed_grids(self, grids: list[StampedGrid]) -> list[Outcome]:
+        return [outcome for stamped in grids for outcome in self._feed(GRID, CLOUD_GRID, stamped)]
 
     def _feed(self, role: Input, topic: str, decoded: Any) -> list[Outcome]:
         self.statistics.note(role, topic, decoded)

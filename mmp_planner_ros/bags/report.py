@@ -7,13 +7,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from ..codecs.inputs import CLOUD, FIX
 from ..codecs.topics import is_planner_output
 from ..demonstrations.demonstration import Demonstration, Verdict
 from ..demonstrations.polyline import length
 from ..errors import MmpError
 from ..features.spec import FeatureSpec
-from ..files.maps import load_map
-from ..files.paths import read_paths
 from ..learning.example import prepare
 from .replay import Replay
 from .statistics import commonest_reasons
@@ -32,6 +31,7 @@ class BagReport:
     topics: dict[str, dict[str, Any]]
     grids: dict[str, dict[str, Any]]
     poses: dict[str, Any] | None
+    sensors: list[str]  # what was made of the clouds, the cameras and the GPS fixes
     frames: dict[str, str]  # each frame's parent
     features: list[str]
     demonstrations: int  # that can be learned from
@@ -46,6 +46,7 @@ class BagReport:
     def __str__(self) -> str:
         sections = {
             "Topics": self._topic_lines(),
+            "Sensors": self.sensors,
             "Grids": self._grid_lines(),
             "Poses": self._pose_lines(),
             "Demonstrations": self._demonstration_lines(),
@@ -106,8 +107,7 @@ def inspect_bag(
 ) -> BagReport:
     """Read the bag as training would, and judge each demonstration without learning from it."""
     trial = _Trial()
-    routes = None if paths is None else read_paths(paths)
-    with Replay(path, None if map is None else load_map(map), options, routes) as replay:
+    with Replay(path, map, options, paths) as replay:
         for outcome in replay.outcomes(progress):
             trial.verdicts.append(outcome if isinstance(outcome, Verdict) else trial.judge(outcome))
         usable = sum(verdict.outcome != "rejected" for verdict in trial.verdicts)
@@ -124,6 +124,7 @@ def inspect_bag(
             },
             grids={topic: grids.to_dict() for topic, grids in replay.statistics.grids.items()},
             poses=_poses(replay),
+            sensors=[line for feed in (replay.clouds, replay.fixes) if feed for line in feed.summary()],
             frames={child: link.parent for child, link in replay.intake.transforms.links.items()},
             features=list(trial.spec.names),
             demonstrations=usable,
@@ -156,6 +157,10 @@ class _Trial:
 def _use(topic: str, replay: Replay) -> str | None:
     if topic in replay.roles:
         return replay.roles[topic].use
+    if CLOUD.matches(topic, kind := replay.bag.topics[topic].type):
+        return "not used; --cloud adds it"
+    if FIX.matches(topic, kind) and not replay.fixes:
+        return "not used; with --map and a GeoTIFF, it places the drive"
     return "a planner's output: never learned from" if is_planner_output(topic) else None
 
 
@@ -167,7 +172,7 @@ def _poses(replay: Replay) -> dict[str, Any] | None:
         topic or "odometry" for topic, other in replay.statistics.pose_topics.items() if other is track
     ]
     return {
-        "source": sources[0] if sources else "TF",
+        "source": replay.fixes.topic if replay.fixes else sources[0] if sources else "TF",
         "frame": track.newest.parent,
         "child": track.newest.child or replay.intake.transforms.base,
         "messages": track.messages,

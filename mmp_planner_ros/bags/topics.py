@@ -4,11 +4,19 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
-from ..codecs.inputs import GRID, INPUTS, ODOMETRY, POSE, TF, Input
-from ..codecs.topics import is_planner_output
+from ..codecs.inputs import CAMERA, CLOUD, FIX, GRID, IMAGE, INPUTS, ODOMETRY, POSE, SENSORS, TF, Input
+from ..codecs.topics import camera_info_of, is_planner_output
 from ..errors import MmpError
+from ..files.geotiff import Aerial
+from ..grids.grid import AERIAL_GRID, CLOUD_GRID, Grid
+from ..grids.transforms import is_world_frame
+from ..sensors.terrain import CloudSettings
+
+First = Callable[[str, Input], Any]  # a topic's first message that can be decoded, or None
 
 
 @dataclass(frozen=True)
@@ -22,10 +30,17 @@ class BagOptions:
     ignored_layers: tuple[str, ...] = ()  # left out of every grid, a scene's too
     map_frame: str | None = None  # of a map from a file
     needs_grid: bool = True  # False where only the routes are wanted
+    clouds: tuple[str, ...] = ()  # topics to make a grid of, even beside the bag's own
+    cloud_settings: CloudSettings = CloudSettings()  # noqa: RUF009 (immutable)
 
     @classmethod
     def from_arguments(cls, arguments: Namespace) -> BagOptions:
         """From the flags of an `mmp` command."""
+        given = {
+            "resolution": arguments.cloud_resolution,
+            "range": arguments.cloud_range,
+            "robot_height": arguments.robot_height,
+        }
         return cls(
             tuple(arguments.grid),
             arguments.odom,
@@ -34,33 +49,87 @@ class BagOptions:
             tuple(arguments.ignore_layer),
             arguments.map_frame,
             needs_grid=arguments.command != "extract",
+            clouds=tuple(arguments.cloud),
+            cloud_settings=CloudSettings(
+                **{name: value for name, value in given.items() if value is not None}
+            ),
         )
 
 
 def choose_topics(
-    types: Mapping[str, str], options: BagOptions, layers_of: Callable[[str], Collection[str]], has_map: bool
+    types: Mapping[str, str], options: BagOptions, first: First, map: Grid | Aerial | None
 ) -> dict[str, Input]:
-    """The role of each topic to read, given their types. With `has_map`, the bag's own map is not."""
-    roles = {topic: role for topic, name in types.items() for role in INPUTS if role.matches(topic, name)}
-    grids = [_named(topic, _having(roles, GRID), "grid") for topic in options.grids]
+    """The role of each topic to read, given their types. With a `map`, the bag's own is not."""
+    rows = (*INPUTS, *SENSORS, FIX)
+    roles = {topic: role for topic, name in types.items() for role in rows if role.matches(topic, name)}
+    named = [_named(topic, _having(roles, GRID) + _having(roles, CLOUD), "grid") for topic in options.grids]
+    grids = [topic for topic in named if roles[topic] is GRID]
+    clouds = [_named(topic, _having(roles, CLOUD), "point cloud") for topic in options.clouds]
+    clouds += [topic for topic in named if roles[topic] is CLOUD]
     with_poses = [topic for topic, name in types.items() if name in (*ODOMETRY.types, *POSE.types)]
+    with_poses = _having(roles, FIX) if isinstance(map, Aerial) else with_poses
     odometry = [_named(options.odometry, with_poses, "odometry or pose")] if options.odometry else []
     roles = _one_robot(roles, options.namespace)
     if refused := next(filter(is_planner_output, grids), None):
         raise MmpError(f"{refused} is a planner's output, and learning from it would feed back on itself")
-    if not grids:
+    if not named:
         found = [topic for topic in _having(roles, GRID) if not is_planner_output(topic)]
+        replaced = {topic for topic in found if map and types[topic].endswith("/OccupancyGrid")}
+        replaced |= {
+            topic
+            for topic in found
+            if _last_word(topic) in [AERIAL_GRID] * bool(map) + [CLOUD_GRID] * bool(clouds)
+        }
         grids = _combinable(
-            [t for t in found if not (has_map and types[t].endswith("/OccupancyGrid"))], layers_of
+            [topic for topic in found if topic not in replaced], first, options.ignored_layers
         )
+    if not (clouds or grids or map):
+        clouds = _scans(_having(roles, CLOUD), first)
+    sensors = dict.fromkeys(clouds, CLOUD) | (_cameras(roles, first) if clouds else {})
+    if isinstance(map, Aerial):
+        fixes = _having(roles, FIX)
+        usual = ([topic for topic in fixes if f"/{topic}".endswith(f"/{name}")] for name in FIX.topics)
+        fixes = odometry or next((each for each in (fixes, *usual) if len(each) == 1), fixes)
+        if len(fixes) > 1:
+            raise MmpError(f"there are fixes on {' and '.join(fixes)}: pick one with --odom")
+        sensors, odometry = sensors | dict.fromkeys(fixes, FIX), []
     poses = []
     if not odometry:
         odometry = _only(_having(roles, ODOMETRY), ["odom"] if _having(roles, TF) else [])
         poses = _only(_having(roles, POSE), POSE.topics)
-    others = {topic: role for topic, role in roles.items() if role not in (GRID, ODOMETRY, POSE)}
+    others = {
+        topic: role for topic, role in roles.items() if role not in (GRID, ODOMETRY, POSE, FIX, *SENSORS)
+    }
+    others |= sensors
     return (
         others | dict.fromkeys(grids, GRID) | dict.fromkeys(odometry, ODOMETRY) | dict.fromkeys(poses, POSE)
     )
+
+
+def _scans(topics: list[str], first: First) -> list[str]:
+    """One topic for each sensor: the densest in its frame, as filters only take points away.
+
+    Clouds in a frame of the world count only where there are no others, since most are a mapper's sum.
+    """
+    topics = [topic for topic in topics if not is_planner_output(topic)]
+    clouds = {topic: cloud for topic in topics if (cloud := first(topic, CLOUD))}
+    topics = [topic for topic in topics if not (topic in clouds and clouds[topic].is_planar_scan)]
+    clouds = {topic: cloud for topic, cloud in clouds.items() if topic in topics}
+    by_frame = {clouds[t].frame: t for t in sorted(clouds, key=lambda topic: clouds[topic].xyz.size)}
+    if on_robot := [topic for frame, topic in by_frame.items() if not is_world_frame(frame)]:
+        return on_robot
+    return sorted(clouds or topics, key=lambda topic: ("map" in topic.lower(), topic))[:1]
+
+
+def _cameras(roles: Mapping[str, Input], first: First) -> dict[str, Input]:
+    """For each calibration, one topic of colour images."""
+    images: dict[str, str] = {}
+    for topic in _having(roles, IMAGE):
+        if (info := camera_info_of(topic)) in roles and info not in images and (image := first(topic, IMAGE)):
+            with suppress(MmpError):
+                image.pixels()
+                images[info] = topic
+    return dict.fromkeys(images, CAMERA) | dict.fromkeys(images.values(), IMAGE)
 
 
 def _only(topics: list[str], usual: Collection[str]) -> list[str]:
@@ -105,12 +174,15 @@ def _one_robot(roles: dict[str, Input], namespace: str | None) -> dict[str, Inpu
     return {topic: roles[topic] for topic in [*own.values(), *shared]}
 
 
-def _combinable(topics: list[str], layers_of: Callable[[str], Collection[str]]) -> list[str]:
+def _combinable(topics: list[str], first: First, ignored_layers: Collection[str]) -> list[str]:
     """Grids with different layers add to each other. Of those with the same, `map` wins."""
     chosen: dict[str, set[str]] = {}
     maps = [topic for topic in topics if _last_word(topic) == "map"]
     for topic in [*maps, *(topic for topic in topics if topic not in maps)]:
-        layers = set(layers_of(topic))
+        stamped = first(topic, GRID)
+        layers = set(stamped[0].without(ignored_layers).layers if stamped else ())
+        if _last_word(topic) == CLOUD_GRID:  # which gives way by itself
+            layers = set()
         twin = next((other for other in chosen if chosen[other] & layers), None)
         if twin is None:
             chosen[topic] = layers

@@ -17,7 +17,7 @@ _MATCHING = ("apprenticeship", "projection")
 _PLANNING = ("batch", *_MATCHING)
 
 _EXAMPLES = """\
-A SOURCE is a scene's YAML file or a bag. `mmp COMMAND --help` lists a command's flags.
+A SOURCE is a scene's YAML file, a GeoTIFF or a bag. `mmp COMMAND --help` lists a command's flags.
 
   mmp inspect drive/
   mmp train drive/ -o model.json
@@ -142,12 +142,12 @@ def _train(command: argparse.ArgumentParser) -> None:
 
 def _plan(command: argparse.ArgumentParser) -> None:
     _model_and_scene(command)
-    _point(command, "--start", "where to start, in metres")
+    _point(command, "--start", "where to start: metres, or on a GeoTIFF latitude and longitude")
     _point(command, "--goal", "where to go")
     command.add_argument(
         "--pairs", type=path, metavar="CSV", help="many of them, as path_id,start_x,start_y,goal_x,goal_y"
     )
-    _output(command, "CSV", "the routes to write, as path_id,x,y")
+    _output(command, "FILE", "the routes to write, as path_id,x,y or .gpx")
     command.add_argument("--tolerance", type=number, metavar="METRES", help="how far a blocked goal may move")
     command.add_argument("--avoid-unknown", action="store_true", help="never cross the map's unknown cells")
 
@@ -174,7 +174,7 @@ def _explain(command: argparse.ArgumentParser) -> None:
 
 def _extract(command: argparse.ArgumentParser) -> None:
     command.add_argument("source", type=path, metavar="SOURCE", help="a bag, or a scene's YAML file")
-    _output(command, "CSV", "the demonstrations to write, as path_id,x,y")
+    _output(command, "FILE", "the demonstrations to write, as path_id,x,y or .gpx")
     _source_flags(command)
 
 
@@ -187,7 +187,7 @@ def _inspect(command: argparse.ArgumentParser) -> None:
 def _model_and_scene(command: argparse.ArgumentParser) -> None:
     command.add_argument("model", type=path, metavar="MODEL")
     command.add_argument(
-        "scene", type=path, metavar="SCENE", help="a scene's or a map_server map's YAML file"
+        "scene", type=path, metavar="SCENE", help="a scene's or a map's YAML file, or a GeoTIFF"
     )
 
 
@@ -201,10 +201,10 @@ def _point(command: argparse.ArgumentParser, flag: str, text: str, required: boo
 
 def _source_flags(command: argparse.ArgumentParser) -> None:
     command.add_argument(
-        "--paths", type=path, metavar="CSV", help="routes as path_id,x,y, in place of the source's own"
+        "--paths", type=path, metavar="FILE", help="routes as a table or GPX, in place of the source's own"
     )
     command.add_argument(
-        "--map", type=path, metavar="MAP_YAML", help="a map_server map, in place of the source's own"
+        "--map", type=path, metavar="MAP", help="a map_server map or a GeoTIFF, in place of the source's own"
     )
     command.add_argument(
         "--ignore-layer", action="append", default=[], metavar="NAME", help="a layer to leave out; repeatable"
@@ -213,7 +213,20 @@ def _source_flags(command: argparse.ArgumentParser) -> None:
     bags.add_argument(
         "--grid", action="append", default=[], metavar="TOPIC", help="a grid to read; repeatable"
     )
-    bags.add_argument("--odom", metavar="TOPIC", help="the odometry or pose topic to read")
+    bags.add_argument("--odom", metavar="TOPIC", help="the odometry, pose or NavSatFix topic to read")
     bags.add_argument("--base-frame", metavar="FRAME", help="the robot's own frame")
     bags.add_argument("--map-frame", metavar="FRAME", help="the frame that --map lies in")
     bags.add_argument("--namespace", metavar="NS", help="one robot among several")
+    clouds = command.add_argument_group("point clouds", "A bag with no grid gets one from its clouds.")
+    clouds.add_argument(
+        "--cloud",
+        action="append",
+        default=[],
+        metavar="TOPIC",
+        help="one to use, even beside a grid; repeatable",
+    )
+    clouds.add_argument("--cloud-resolution", type=number, metavar="METRES", help="of that grid's cells")
+    clouds.add_argument("--cloud-range", type=number, metavar="METRES", help="farther points are dropped")
+    clouds.add_argument(
+        "--robot-height", type=number, metavar="METRES", help="what hangs higher is no obstacle"
+    )

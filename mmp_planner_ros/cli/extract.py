@@ -20,7 +20,7 @@ def run(arguments: Namespace) -> None:
     for found in sources.demonstrations([arguments.source], arguments, rejected):
         paths[f"{found.name} ({len(paths)})" if found.name in paths else found.name] = found.points
         frames.add(found.grid.frame)
-    write_paths(arguments.output, paths)
+    write_paths(arguments.output, paths, min(frames, default="map"))
     if rejected:
         console.say(
             f"left out {console.counted(len(rejected), 'piece')}:",

@@ -17,10 +17,11 @@ from ..bags.topics import BagOptions
 from ..costs.model import Model
 from ..demonstrations.demonstration import Verdict
 from ..demonstrations.polyline import length
+from ..files.geotiff import geotiffs, is_placed
 from ..files.images import IMAGE_SUFFIXES
 from ..files.model_file import load_model
 from ..files.reading import reading
-from ..files.scene import Scene, load_scene
+from ..files.scene import Scene, aerial_of, load_parts
 from ..grids.geometry import extent
 from ..learning.train import gather
 from . import console, inspect_parts, sources
@@ -39,7 +40,7 @@ def _describer(source: Path) -> Callable[[Namespace], Findings]:
     suffix = source.suffix.lower()
     if is_bag(source):
         return _bag
-    if suffix in (".yaml", ".yml"):
+    if suffix in (".yaml", ".yml") or (geotiffs(source) and is_placed(geotiffs(source)[0])):
         return _scene
     if suffix in IMAGE_SUFFIXES:
         return inspect_parts.image
@@ -62,10 +63,18 @@ def _bag(arguments: Namespace) -> Findings:
 
 
 def _scene(arguments: Namespace) -> Findings:
-    scene = load_scene(arguments.source, arguments.paths, arguments.map).without(arguments.ignore_layer)
+    aerial = aerial_of(arguments.source, arguments.map)
+    scene, *rest = (
+        part.without(arguments.ignore_layer)
+        for part in load_parts(arguments.source, arguments.paths, arguments.map)
+    )
     geometry = scene.grid.geometry
     verdicts: list[Verdict] = []
-    model, examples = gather(Model.untrained(), scene.demonstrations(), verdicts.append)
+    model, examples = gather(
+        Model.untrained(),
+        [each for part in (scene, *rest) for each in part.demonstrations()],
+        verdicts.append,
+    )
     layers, table = describe_layers(scene.grid)
     facts: dict[str, Any] = {
         "kind": "scene",
@@ -82,6 +91,11 @@ def _scene(arguments: Namespace) -> Findings:
     }
     size = f"{facts['width']} × {facts['height']} cells of {geometry.resolution:g} m"
     lines = [f"{arguments.source}: a scene of {size}, over {extent(geometry.corners)}"]
+    if aerial:
+        across, along = (aerial.bounds[1] - aerial.bounds[0]).tolist()
+        facts |= {"frame": aerial.frame, "size": [across, along]}
+        lines += [f'  The image is {across:,.1f} × {along:,.1f} m in "{aerial.frame}", at {aerial.place}.']
+        lines += ["  It is large, so only that part of it was read."] * aerial.is_large
     lines += ["", "Layers", *table]
     if verdicts:
         lines += ["", f"{sources.tally(verdicts)}; {facts['metres']:,.0f} m to learn from"]

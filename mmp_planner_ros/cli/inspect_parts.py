@@ -26,19 +26,19 @@ Findings = tuple[dict[str, Any], list[str]]  # for programs, and for people
 def table(arguments: Namespace) -> Findings:
     source = arguments.source
     with suppress(MmpError):
-        pairs = read_pairs(source)
+        pairs = read_pairs(source, None)
         summary = f"{source}: a table of {console.counted(len(pairs), 'pair')} of a start and a goal"
         return {"kind": "pairs", "pairs": len(pairs)}, [summary, "  Give it to `mmp plan` with --pairs."]
     try:
-        paths = read_paths(source)
+        paths = read_paths(source, None)
     except MmpError as error:
-        if source.suffix.lower() in (".csv", ".tsv"):
+        if source.suffix.lower() in (".csv", ".tsv", ".gpx"):
             raise
         raise MmpError(f"{error}. It is not a bag, a scene, a model or an image either") from error
     metres, points = sum(map(length, paths.values())), np.concatenate(list(paths.values()))
     return {"kind": "paths", "paths": len(paths), "metres": metres}, [
         f"{source}: a table of {console.counted(len(paths), 'route')}, {metres:,.1f} m over {extent(points)}",
-        "  Give it with --paths, beside a map, a scene or a bag.",
+        "  Give it with --paths, beside a map, a GeoTIFF, a scene or a bag.",
     ]
 
 

@@ -9,10 +9,11 @@ from pathlib import Path
 from ..bags.names import is_bag
 from ..errors import MmpError
 from ..files.atomic import require_writable
+from ..files.geotiff import SUFFIXES, geotiffs
 from ..files.reading import Settings
 
 # The settings of scenes, maps and priors that name another file.
-_NAMING = ("overhead", "map", "layers", "paths", "image", "start", "scene")
+_NAMING = ("overhead", "map", "layers", "elevation", "paths", "image", "start", "scene")
 
 
 def check_outputs(arguments: Namespace, *outputs: Path) -> None:
@@ -35,9 +36,15 @@ def _inputs(arguments: Namespace) -> set[Path]:
     while waiting:
         file = waiting.pop()
         with suppress(MmpError, OSError):  # reading it will report the fault
+            waiting += geotiffs(file) if file.is_dir() else []
             if file.is_file() and file.resolve() not in found:
                 found.add(file.resolve())
-                if file.suffix.lower() not in (".json", ".csv"):  # slow to parse, and they name nothing
+                if file.suffix.lower() not in (
+                    ".json",
+                    ".csv",
+                    ".gpx",
+                    *SUFFIXES,
+                ):  # slow to parse, and they name nothing
                     settings = Settings(file)
                     waiting += [file.parent / settings.text(key) for key in _NAMING if key in settings]
     return found

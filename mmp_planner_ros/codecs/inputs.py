@@ -7,14 +7,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..demonstrations.intake import Intake
-from ..demonstrations.pairing import Outcome
 from ..limits import MAX_QUEUED
+from ..sensors.mapper import CloudMapper
 from .grids import decode_grid
 from .poses import decode_odometry, decode_path, decode_pose, decode_tf
+from .sensors import decode_camera, decode_cloud, decode_fix, decode_image
 from .topics import decode_twist, has_goal
 
 POSES_QUEUED = 4000
@@ -28,12 +29,12 @@ class Input:
     types: tuple[str, ...]
     topics: tuple[str, ...]  # that the trainer subscribes to; none where a parameter names them
     decode: Callable[[Any], Any]
-    feed: Callable[[Intake, str, Any], list[Outcome]]  # takes the topic and the decoded message
+    feed: Callable[[Any, str, Any], list[Any]]  # takes the intake, the topic and the decoded message
     depth: int  # of the trainer's queue
     also_recorded: str | None = None  # a pattern for further topics that count in a bag
     latched: bool = False  # whether a message from before the trainer started is wanted
 
-    def take(self, intake: Intake, topic: str, message: Any) -> list[Outcome]:
+    def take(self, intake: Intake | CloudMapper, topic: str, message: Any) -> list[Any]:
         return self.feed(intake, topic, self.decode(message))
 
     def matches(self, topic: str, type_name: str) -> bool:
@@ -42,8 +43,10 @@ class Input:
             return False
         return bool(self._named(topic) or (self.also_recorded and re.search(self.also_recorded, topic)))
 
-    def played_as(self, topic: str) -> str | None:
-        """The trainer's topic for a recorded one; None if it keeps its name."""
+    def played_as(self, topic: str, type_name: str) -> str | None:
+        """The nodes' topic for a recorded one; None if it keeps its name."""
+        if self is IMAGE:
+            return self.topics[2 * _is_rectified(topic) + ("Compressed" in type_name)]
         if harmless := [name for name in self.topics if name.startswith("mmp/recorded_")]:
             return harmless[0]  # the robot would obey a command under its recorded name
         return self._named(topic) or next(iter(self.topics), None)
@@ -54,6 +57,10 @@ class Input:
 
 def _short(type_name: str) -> str:
     return type_name.rpartition("/")[2].lower()
+
+
+def _is_rectified(image_topic: str) -> bool:
+    return "rect" in re.split(r"[/_]", image_topic) or "rectified" in image_topic
 
 
 def _statuses(*actions: str) -> tuple[str, ...]:
@@ -166,4 +173,49 @@ ASSISTED = Input(
     latched=True,
 )
 
+# These go to a CloudMapper, whose grids go to the intake.
+CLOUD = Input(
+    "made into a grid",
+    ("sensor_msgs/msg/PointCloud2",),
+    ("mmp/recorded_points",),
+    decode_cloud,
+    lambda mapper, _, cloud: mapper.add_cloud(cloud),
+    depth=30,
+    also_recorded=".",
+)
+IMAGE = Input(
+    "colours that grid",
+    ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"),
+    tuple(
+        f"mmp/recorded_image_{kind}{transport}"
+        for kind in ("raw", "rect")
+        for transport in ("", "/compressed")
+    ),
+    decode_image,
+    lambda mapper, topic, image: mapper.add_image(replace(image, rectified=_is_rectified(topic))),
+    depth=30,
+    also_recorded=r"(?i)^(?!.*(depth|infra|mono|disparity|confidence|mask|segment|debug|theora))",
+)
+CAMERA = Input(
+    "calibrates the camera",
+    ("sensor_msgs/msg/CameraInfo",),
+    ("mmp/camera_info",),
+    decode_camera,
+    lambda mapper, _, camera: mapper.add_camera(camera),
+    depth=30,
+    also_recorded=".",
+)
+# Fixes become poses in a bag, and live they place an aerial image. navsat_transform's own come first.
+FIX = Input(
+    "places the drive on the image",
+    ("sensor_msgs/msg/NavSatFix",),
+    ("gps/filtered", "gps/fix", "fix"),
+    decode_fix,
+    lambda *_: [],
+    depth=100,
+    also_recorded=".",
+)
+
+LOCATING = (TF, STATIC_TF, ODOMETRY, POSE)
+SENSORS = (CLOUD, IMAGE, CAMERA)
 INPUTS = (GRID, TF, STATIC_TF, ODOMETRY, POSE, DEMONSTRATION, GOAL, PLAN, COMMAND, TELEOP, ASSISTED)

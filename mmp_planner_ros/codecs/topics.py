@@ -20,6 +20,12 @@ def is_planner_output(topic: str) -> bool:
     return bool(_PLANNER_OUTPUT.search(topic))
 
 
+def camera_info_of(image_topic: str) -> str:
+    """The topic of an image's calibration, by image_transport's rule."""
+    camera, slash, _ = image_topic.removesuffix("/compressed").rpartition("/")
+    return f"{camera}{slash}camera_info"
+
+
 def has_goal(statuses: Any) -> bool:
     """Whether a GoalStatusArray holds a goal that is under way."""
     under_way = _UNDER_WAY_IN_ROS1 if hasattr(statuses, "header") else _UNDER_WAY

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,8 @@ TITLE_LINES = 100  # how far down the header is looked for
 _METRES = re.compile(r"\b(in )?(m|met(er|re)s?)\b")
 _ROUTE_ID = re.compile(r"(path|route|track|traj|trajectory|trip|run)(id|name|no)?")
 _AXIS = re.compile(r"(t|p|pos)?([xy])(pos)?")
+_LATITUDE_LONGITUDE = {"lat", "latitude"}, {"lon", "long", "lng", "longitude"}
+_DEGREES = {"deg", "degree", "degrees"}
 _POSITION = {"position", "pos", "translation", "p", "t"}
 _NO_POSITION = re.compile(
     r"\b(orientation|rot\w*|quat\w*|twist|linear|angular|vel\w*|speed|acc\w*|cov\w*|std|err\w*|[qvab]"
@@ -33,18 +36,22 @@ class Layout(NamedTuple):
     coordinates: list[int]
     id: int | None = None
     ids_may_count_rows: bool = False  # as a column "id" may, which then does not part routes
+    degrees: bool = False  # the coordinates are latitudes and longitudes
 
 
-def route_layout(lines: Sequence[str]) -> Layout:
+def route_layout(lines: Sequence[str], prefer_degrees: bool) -> Layout:
     """`lines` are the first of the file."""
-    layout = _by_header(lines, _route_columns) or _without_header(lines)
+    degrees = _in_degrees(lines, [""])
+    layout = (prefer_degrees and degrees) or _by_header(lines, _route_columns) or degrees
+    layout = layout or _without_header(lines)
     if layout is None:
         raise MmpError("there are no columns x and y in metres; expected a header such as path_id,x,y")
     return layout
 
 
-def pair_layout(lines: Sequence[str]) -> Layout:
-    layout = _by_header(lines, _pair_columns)
+def pair_layout(lines: Sequence[str], prefer_degrees: bool) -> Layout:
+    degrees = _in_degrees(lines, ["start", "goal"])
+    layout = (prefer_degrees and degrees) or _by_header(lines, _pair_columns) or degrees
     if layout is None:
         raise MmpError(f"there is no header with the columns {','.join(PAIR_COLUMNS)}")
     return layout
@@ -54,7 +61,7 @@ def _by_header(lines: Sequence[str], find: Callable[[list[str]], list[int] | Non
     """A title may mention x and y too, so the header is the line that has their numbers under it."""
     candidates = []
     for index, line in enumerate(lines[:TITLE_LINES]):
-        heading = line.strip(" #%") if re.search("[xyXY]|ing", line) else ""
+        heading = line.strip(" #%") if re.search("(?i)[xy]|ing|lat", line) else ""
         for separator in SEPARATORS:
             header = cells_of(re.sub(r"\s+([(\[])", r"\1", heading), separator)
             if not (columns := find(header)):
@@ -80,6 +87,27 @@ def _id_column(header: list[str]) -> tuple[int | None, bool]:
         if found := [at for at, name in enumerate(names) if re.fullmatch(pattern, name)]:
             return found[0], may_count_rows
     return None, False
+
+
+def _in_degrees(lines: Sequence[str], ends: list[str]) -> Layout | None:
+    """With a latitude and a longitude for each of the `ends`, in headings such as gps_lat or start_lon."""
+
+    def columns(header: list[str]) -> list[int] | None:
+        names = [set(_words(cell)) - _DEGREES for cell in header]
+        found = []
+        for end, axis in product(ends, _LATITUDE_LONGITUDE):
+            fitting = [
+                (len(words), at)
+                for at, words in enumerate(names)
+                if words & axis and (not end or end in words) and not _NO_POSITION.search(" ".join(words))
+            ]
+            if not fitting:
+                return None
+            found.append(min(fitting)[1])
+        return found if len(set(found)) == len(found) else None
+
+    layout = _by_header(lines, columns)
+    return layout and layout._replace(degrees=True)
 
 
 def _pair_columns(header: list[str]) -> list[int] | None:

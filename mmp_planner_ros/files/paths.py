@@ -1,21 +1,23 @@
-"""Tables of routes (`path_id,x,y`) and of their ends (`path_id,start_x,start_y,goal_x,goal_y`), in metres."""
+"""Routes (`path_id,x,y`, or GPX) and their ends (`path_id,start_x,start_y,goal_x,goal_y`)."""
 
 from __future__ import annotations
 
 import re
 import unicodedata
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
 from ..arrays import FloatArray
-from ..errors import MmpError
+from ..errors import MmpError, concerning
+from ..grids.earth import epsg_of, in_metres, to_degrees, to_metres, utm_frame
 from ..limits import MAX_PATH_POINTS, MAX_PATHS, MAX_TABLE_BYTES, require_within
 from .atomic import write_atomically
 from .columns import PAIR_COLUMNS, Layout, pair_layout, route_layout
+from .gpx import is_gpx, read_gpx, write_gpx
 from .reading import quoted, reading
 from .tables import Numbers, cell_text, decimal, lines_of, numbered_rows, text_cell
 
@@ -26,18 +28,35 @@ _SUMMARY = re.compile(r"(grand |sub-?)?totals?:?|(sum|average|mean):?", re.IGNOR
 _Record = tuple[int, str | None, list[float]]  # a line number, the route's id, and coordinates
 
 
-def read_paths(path: str | Path) -> dict[str, FloatArray]:
-    """Each route's (n, 2) points by its id, in order. A log with no ids is named after its file."""
-    return _read_table(path, route_layout, ("x", "y"))
+def read_paths(path: str | Path, frame: str | None = "map") -> dict[str, FloatArray]:
+    """Each route's (n, 2) points by its id, in order. A log with no ids is named after its file.
+
+    Latitudes and longitudes need an Earth-fixed `frame`; None takes their UTM zone.
+    """
+    paths, in_degrees = (read_gpx(path), True) if is_gpx(path) else _read_table(path, ("x", "y"), frame)
+    with concerning(path):
+        paths = _located(paths, in_degrees, frame)
+    logs = list(paths) if is_gpx(path) else [""]
+    routes: dict[str, FloatArray] = {}
+    for name, points in paths.items():
+        routes |= _split_at_jumps(points, name or Path(path).stem) if name in logs else {name: points}
+    return routes
 
 
-def read_pairs(path: str | Path) -> dict[str, FloatArray]:
+def read_pairs(path: str | Path, frame: str | None = "map") -> dict[str, FloatArray]:
     """Each pair as (2, 2) points, the start and then the goal, by its id or else by its row, from 0."""
-    return _read_table(path, pair_layout, PAIR_COLUMNS)
+    pairs, in_degrees = _read_table(path, PAIR_COLUMNS, frame)
+    with concerning(path):
+        return _located(pairs, in_degrees, frame)
 
 
-def write_paths(path: str | Path, paths: Mapping[str, FloatArray]) -> None:
-    """Write routes to the micrometre."""
+def write_paths(path: str | Path, paths: Mapping[str, FloatArray], frame: str = "map") -> None:
+    """Write routes to the micrometre; or as GPX, if the file is named so."""
+    if is_gpx(path):
+        with concerning(path):
+            degrees = {name: to_degrees(points, frame) for name, points in paths.items()}
+        write_gpx(path, degrees)
+        return
     lines = ["path_id,x,y\n"]
     for name, points in paths.items():
         cell, rounded = text_cell(str(name)), np.round(np.asarray(points, float), 6) + 0.0
@@ -45,16 +64,30 @@ def write_paths(path: str | Path, paths: Mapping[str, FloatArray]) -> None:
     write_atomically(path, "".join(lines))
 
 
+def _located(paths: dict[str, FloatArray], in_degrees: bool, frame: str | None) -> dict[str, FloatArray]:
+    if not in_degrees:
+        return {name: in_metres(points, frame or "") for name, points in paths.items()}
+    # With no fix, a receiver logs zeros.
+    paths = {name: points[points.any(axis=1)] for name, points in paths.items() if points.any()}
+    if not paths:
+        raise MmpError("every latitude and longitude is 0: the receiver had no fix")
+    frame = frame or utm_frame(*next(iter(paths.values()))[0])
+    return {name: to_metres(points, frame) for name, points in paths.items()}
+
+
 def _read_table(
-    path: str | Path, find_layout: Callable[[list[str]], Layout], columns: Sequence[str]
-) -> dict[str, FloatArray]:
+    path: str | Path, columns: Sequence[str], frame: str | None
+) -> tuple[dict[str, FloatArray], bool]:
+    """The points by id, under "" if there are no ids; and whether they are latitudes and longitudes."""
     with (
         reading(path, MAX_TABLE_BYTES) as file,
         file.open(encoding="utf-8-sig", errors="backslashreplace", newline="") as text,
     ):
-        lines = lines_of(text)
+        lines, are_pairs = lines_of(text), columns is PAIR_COLUMNS
         sample = list(islice(lines, SAMPLE_LINES))
-        layout, are_pairs = find_layout(sample), columns is PAIR_COLUMNS
+        layout = (pair_layout if are_pairs else route_layout)(sample, bool(epsg_of(frame or "")))
+        if layout.degrees:
+            columns = [name[:-1] + {"x": "latitude", "y": "longitude"}[name[-1]] for name in columns]
         if layout.ids_may_count_rows and not are_pairs:
             ids = [name for _, name, _ in _records(sample[layout.start :], layout, columns)]
             layout = layout._replace(id=None) if len(set(ids)) == len(ids) else layout
@@ -62,7 +95,7 @@ def _read_table(
         groups = _without_sums(_grouped(records, are_pairs), are_pairs)
         if not groups:
             raise MmpError("there are no rows under the header")
-    return groups if layout.id is not None or are_pairs else _split_at_jumps(groups[""], file.stem)
+    return groups, layout.degrees
 
 
 def _records(lines: Iterable[str], layout: Layout, columns: Sequence[str]) -> Iterator[_Record]:
@@ -72,7 +105,11 @@ def _records(lines: Iterable[str], layout: Layout, columns: Sequence[str]) -> It
         # A log of several topics has rows with no position.
         if layout.id is None and (row[0].startswith("#") or not any(cells)):
             continue
-        if all(cell.strip("()[]") == "m" for cell in cells):  # units, under the header
+        if all(cell.strip("()[]").lower() in ("m", "deg") for cell in cells):  # units, under the header
+            continue
+        if (
+            layout.degrees and len(cells) == 2 and all(cell.lower() in ("", "nan") for cell in cells)
+        ):  # no fix
             continue
         if _SUMMARY.fullmatch(row[0].strip()) and (layout.id != 0 or None in map(decimal, cells)):
             continue

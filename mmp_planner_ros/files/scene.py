@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,13 +17,14 @@ from ..grids import COLOUR, Geometry, Grid
 from ..grids.grid import unknown_layers
 from ..grids.pixels import encode_image
 from .atomic import write_atomically
+from .geotiff import Aerial, geotiffs
 from .images import read_image
 from .layers import read_layers, write_layers
 from .maps import geometry_of, load_map, placement, write_settings
 from .paths import read_paths, write_paths
 from .reading import Settings, quoted
 
-_GROUND = ("overhead", "map", "layers")
+_GROUND = ("overhead", "map", "layers", "elevation")
 _KEYS = ("resolution", "origin", *_GROUND, "paths")
 
 _log = logging.getLogger(__name__)
@@ -46,17 +47,58 @@ class Scene:
 
 
 def load_scene(path: str | Path, paths: str | Path | None = None, map: str | Path | None = None) -> Scene:
-    """Read a scene, or a map_server map as one with no routes. `paths` and `map` replace its own."""
-    settings = Settings(path)
-    grid = _ground(settings, map)
-    if paths is None and "paths" in settings:
-        paths = settings.file("paths")
-    return Scene(grid, {} if paths is None else read_paths(paths))
+    """Read a scene, GeoTIFFs, or a map_server map. `paths` and `map` replace its own.
+
+    Of a large GeoTIFF, only the part round the routes is read.
+    """
+    if aerial := aerial_of(path, map):
+        routes = _routes(path, paths, aerial.frame)
+        return Scene(aerial.around(_points(routes)), routes)
+    return Scene(_ground(Settings(path), map), _routes(path, paths, "map"))
 
 
-def load_ground(path: str | Path) -> Grid:
-    """A scene's grid alone: its routes are not read."""
-    return _ground(Settings(path), None)
+def load_parts(path: str | Path, paths: str | Path | None, map: str | Path | None) -> Iterator[Scene]:
+    """The scene; or where its routes lie scattered over a large GeoTIFF, a scene round each.
+
+    A large GeoTIFF with no routes gives its middle.
+    """
+    aerial = aerial_of(path, map)
+    routes = _routes(path, paths, aerial.frame) if aerial and aerial.is_large else {}
+    if aerial and aerial.are_scattered(_points(routes)):
+        yield from (Scene(aerial.around(points), {name: points}) for name, points in routes.items())
+    elif aerial and aerial.is_large and not routes:
+        yield Scene(aerial.around(aerial.bounds.mean(axis=0, keepdims=True)), {})
+    else:
+        yield load_scene(path, paths, map)
+
+
+def load_ground(path: str | Path, near: FloatArray | None = None) -> Grid:
+    """A scene's grid alone: its routes are not read. Of a large GeoTIFF, the part `near` some points."""
+    aerial = aerial_of(path)
+    return aerial.around(near) if aerial else _ground(Settings(path), None)
+
+
+def aerial_of(path: str | Path, map: str | Path | None = None) -> Aerial | None:
+    """The GeoTIFFs of a file, a folder or a scene, if it is made of those. `map` may add more."""
+    files = geotiffs(path)
+    if not files and Path(path).is_file():
+        settings = Settings(path)
+        named = [settings.file(key) for key in ("overhead", "elevation") if key in settings]
+        placed = "resolution" in settings or "map" in settings
+        if "elevation" in settings or (named and not placed and geotiffs(named[0])):
+            _check_keys(settings)
+            for key in "resolution", "origin", "map", "layers":
+                if key in settings:
+                    raise settings.error(key, "does not go with a GeoTIFF, which has its own cells")
+            files = [file for each in named for file in geotiffs(each) or [each]]
+    if files and map is not None and not geotiffs(map):
+        raise MmpError(f"{map} is not placed on the Earth, so it cannot be laid over {path}")
+    return Aerial(files + (geotiffs(map) if map else [])) if files else None
+
+
+def load_placed_map(path: str | Path) -> Grid | Aerial:
+    """What `--map` names beside a bag."""
+    return aerial_of(path) or load_map(path)
 
 
 def save_scene(folder: str | Path, grid: Grid, paths: Mapping[str, FloatArray] | None = None) -> Path:
@@ -76,6 +118,16 @@ def save_scene(folder: str | Path, grid: Grid, paths: Mapping[str, FloatArray] |
         settings["paths"] = "train.csv"
     write_settings(folder / "scene.yaml", settings)
     return folder / "scene.yaml"
+
+
+def _routes(scene: str | Path, paths: str | Path | None, frame: str) -> dict[str, FloatArray]:
+    if paths is None and not geotiffs(scene) and "paths" in (settings := Settings(scene)):
+        paths = settings.file("paths")
+    return {} if paths is None else read_paths(paths, frame)
+
+
+def _points(routes: Mapping[str, FloatArray]) -> FloatArray | None:
+    return np.concatenate(list(routes.values())) if routes else None
 
 
 def _ground(settings: Settings, map: str | Path | None) -> Grid:

@@ -76,7 +76,8 @@ class Numbers:
     def read(self, column: str, text: str) -> float:
         value = decimal(text)
         if value is None or abs(value) >= _FARTHEST:
-            raise MmpError(f"{column} must be a plain number of metres, not {quoted(text)}")
+            unit = "degrees" if column.endswith("itude") else "metres"
+            raise MmpError(f"{column} must be a plain number of {unit}, not {quoted(text)}")
         if "," in text:
             self.examples.setdefault(",", text)
             self.comma_is_decimal = self.comma_is_decimal or not _MAYBE_THOUSANDS.fullmatch(text)

@@ -9,8 +9,9 @@ import numpy as np
 
 from ..arrays import BoolArray, FloatArray
 from ..errors import MmpError
+from .earth import epsg_of
 from .geometry import Geometry, Pose, Window
-from .grid import ELEVATION, OCCUPANCY, Grid
+from .grid import CLOUD_GRID, ELEVATION, OCCUPANCY, Grid
 from .links import REWIND
 from .memory import GridMemory
 from .resample import block_at, block_round, hull, lattice_offset, overlap, placed
@@ -24,8 +25,9 @@ SLIP = 0.25  # metres that localisation may move remembered terrain before all o
 class MapFusion:
     """Each topic is remembered in its own frame, and moved onto the leading topic's lattice when it is read.
 
-    An occupancy map leads, so that no wall is resampled away; otherwise the widest grid of the frame
-    nearest the root does. `changes` serves `reach` metres of remembered terrain round a rolling window.
+    An occupancy map leads, so that no wall is resampled away; otherwise an aerial image does, or else the
+    widest grid of the frame nearest the root.
+    `changes` serves `reach` metres of remembered terrain round a rolling window.
     """
 
     def __init__(self, transforms: Transforms, reach: float = 20.0) -> None:
@@ -61,6 +63,10 @@ class MapFusion:
     def add(self, topic: str, grid: Grid, stamp: float) -> None:
         grid = self._anchored(grid, stamp)
         memory = self._memories.get(topic)
+        if memory is None and not _is_from_clouds(topic):  # clouds may have only stood in for this grid
+            self._memories = {
+                name: kept for name, kept in self._memories.items() if not _is_from_clouds(name)
+            }
         rewound = self.rolls(topic) and 0 < stamp < self._stamps[topic] - REWIND
         self._stamps[topic] = stamp or self._stamps.get(topic, 0.0)  # 0 is no stamp at all
         if memory is None or rewound or not memory.continues(grid):
@@ -97,7 +103,7 @@ class MapFusion:
             seen = self._memories[topic].read(placed(geometry, pose.inverse()))
             if len(self._memories) == 1:
                 return seen
-            for name, layer in seen.layers.items():
+            for name, layer in seen.without(self._outranked(topic)).layers.items():
                 layers[name] = _merge(name, layers[name], layer) if name in layers else layer
         return Grid(geometry, layers, self.frame)
 
@@ -142,11 +148,22 @@ class MapFusion:
             raise MmpError(NO_GRID)
         return self._memories[min(self._memories, key=self._rank)]
 
-    def _rank(self, topic: str) -> tuple[bool, int, float, str]:
+    def _outranked(self, topic: str) -> set[str]:
+        """The layers that clouds leave to the user's own grids, whose datum or unit may differ."""
+        if not _is_from_clouds(topic):
+            return set()
+        return {
+            name
+            for other, memory in self._memories.items()
+            if other != topic
+            for name in memory.newest.layers
+        }
+
+    def _rank(self, topic: str) -> tuple[bool, bool, int, float, str]:
         grid = self._memories[topic].newest
         depth = len(self._transforms.chain(grid.frame)) if len(self._memories) > 1 else 0
         area = math.prod(grid.geometry.shape) * grid.geometry.resolution**2
-        return OCCUPANCY not in grid.layers, depth, -area, topic
+        return OCCUPANCY not in grid.layers, not epsg_of(grid.frame), depth, -area, topic
 
     def poses(self, stamp: float | None = None) -> dict[str, Pose]:
         """Where each topic's frame lies in ours, the leader first."""
@@ -194,6 +211,10 @@ class MapFusion:
         if topic not in self._touched:
             return None
         return pose.apply(self._touched[topic])
+
+
+def _is_from_clouds(topic: str) -> bool:
+    return topic.rpartition("/")[2] == CLOUD_GRID
 
 
 def _box(points: FloatArray, margin: float = 0.0) -> FloatArray:

@@ -20,6 +20,9 @@ PACKED_COLOUR = ("color", "colour", "rgb")  # GridMap layers that are unpacked t
 ELEVATION = "elevation"  # metres
 OCCUPANCY = "occupancy"  # 0..100 as in OccupancyGrid, NaN unknown
 
+# The topics of the grids that are made here, from clouds and from a GeoTIFF.
+CLOUD_GRID, AERIAL_GRID = "cloud_grid", "aerial_grid"
+
 
 @dataclass(frozen=True, eq=False)
 class Grid:

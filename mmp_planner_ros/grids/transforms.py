@@ -173,9 +173,7 @@ class Transforms:
         self.mover = _mover(self.to_world)
         if not self.mover:  # tf2 lets a tree be upside down, with the world below the robot
             below = [
-                child
-                for child in self.links
-                if self.root(child) == self.world and _WORLD_FRAME.search(_plain_name(child))
+                child for child in self.links if self.root(child) == self.world and is_world_frame(child)
             ]
             for frame in sorted(below, key=lambda frame: len(self.chain(frame))):
                 up, down = self._between(self.base, frame)
@@ -195,6 +193,11 @@ class Transforms:
         up, down = self._between(source, target)
         pose = _climb(up, stamp, moving)
         return _climb(down, stamp, None).inverse().compose(pose) if down else pose
+
+
+def is_world_frame(frame: str) -> bool:
+    """Whether its name says that it stands still."""
+    return bool(_WORLD_FRAME.search(_plain_name(frame)))
 
 
 def _two_parents(child: str, parents: Collection[str]) -> str:

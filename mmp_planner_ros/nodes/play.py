@@ -18,7 +18,7 @@ from rosgraph_msgs.msg import Clock
 
 from ..bags.names import needing_rosbags
 from ..bags.topics import BagOptions
-from ..codecs.inputs import GRID, POSE, Input
+from ..codecs.inputs import CLOUD, GRID, POSE, Input
 from ..errors import MmpError, concerning
 from .signals import catch_signals
 from .subscriptions import Offer, message_class
@@ -36,7 +36,9 @@ class Player(Node):
         self._bag, self._signals = bag, signals
         self._time = self.create_publisher(Clock, "/clock", 1)
         self._publishers_by_topic = {topic: self._publisher(topic, role) for topic, role in roles.items()}
-        self._grids = [self._publishers_by_topic[topic] for topic, role in roles.items() if role is GRID]
+        self._grids = [
+            self._publishers_by_topic[topic] for topic, role in roles.items() if role in (GRID, CLOUD)
+        ]
 
     def wait_for_nodes(self) -> None:
         deadline = time.monotonic() + WAIT
@@ -76,7 +78,9 @@ class Player(Node):
     def _publisher(self, topic: str, role: Input) -> Publisher:
         offer = Offer(self._bag.topics[topic].type, True, role.latched)
         role = POSE if offer.type in POSE.types else role  # which --odom may have chosen
-        name = role.played_as(topic) or topic.removeprefix(self.get_namespace().rstrip("/") + "/").lstrip("/")
+        name = role.played_as(topic, offer.type) or topic.removeprefix(
+            self.get_namespace().rstrip("/") + "/"
+        ).lstrip("/")
         with concerning(topic):
             kind = message_class(offer.type)
         return self.create_publisher(kind, name, offer.qos(role.depth))
@@ -90,6 +94,7 @@ def main() -> int:
     parser.add_argument("bag")
     parser.add_argument("--rate", type=float, default=1.0, help="times real time")
     parser.add_argument("--grid", action="append", default=[], metavar="TOPIC", help="as for mmp train")
+    parser.add_argument("--cloud", action="append", default=[], metavar="TOPIC", help="as for mmp train")
     parser.add_argument("--odom", metavar="TOPIC", help="as for mmp train")
     parser.add_argument("--namespace", help="as for mmp train")
     arguments = parser.parse_args(remove_ros_args()[1:])
@@ -97,7 +102,9 @@ def main() -> int:
         parser.error("--rate must be above 0")
     signals = catch_signals()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    options = BagOptions(tuple(arguments.grid), arguments.odom, namespace=arguments.namespace)
+    options = BagOptions(
+        tuple(arguments.grid), arguments.odom, namespace=arguments.namespace, clouds=tuple(arguments.cloud)
+    )
     try:
         with needing_rosbags():
             from ..bags.replay import Replay

@@ -38,7 +38,7 @@ def test_tables_as_people_save_them_give_the_same_paths(tmp_path, text):
     [
         ("", "there are no columns x and y in metres; expected a header such as path_id,x,y"),
         ("0.5,1,2\n1.5,3,4\n", "the first column may be x, a time or an id"),
-        ("lat,lon\n48.1,11.5\n48.2,11.5\n", "no columns x and y"),
+        ("lat,lon\n48.1,11.5\n48.2,11.5\n", "give a GeoTIFF"),
         ("path_id,x (ft),y (ft)\n0,1,2\n", "no columns x and y in metres"),
         ("gps_x,gps_y,odom_x,odom_y\n1,2,3,4\n", 'both "gps_x" and "odom_x" may be'),
         ("1,0,odom,base_link,1,2,0,0,0,0,1\n1,0,map,odom,1,2,0,0,0,0,1\n", "several frames"),

@@ -1,0 +1,1 @@
+"""Point clouds, camera images and GPS fixes, to grids and poses."""
