@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
+from ..grids.grid import AERIAL_GRID, CLOUD_GRID
 from .subscriptions import Subscription
 
 WARN, ERROR = DiagnosticStatus.WARN, DiagnosticStatus.ERROR
@@ -24,7 +25,7 @@ def grid_problems(grids: Mapping[str, Subscription]) -> Iterator[Problem]:
     for topic, subscription in grids.items():
         if subscription.offers and not subscription.arrivals:
             yield WARN, f"no grid has come on {topic}{_policy_at_fault(subscription)}"
-        elif len(subscription.arrivals) >= REGULAR:
+        elif len(subscription.arrivals) >= REGULAR and not _may_rest(subscription):
             silence = time.monotonic() - subscription.arrivals[-1]
             if silence > STALE * max(1.0, float(np.median(np.diff(subscription.arrivals)))):
                 yield (
@@ -32,6 +33,11 @@ def grid_problems(grids: Mapping[str, Subscription]) -> Iterator[Problem]:
                     f"stale grid: {topic} has fallen silent"
                     f"{'' if subscription.offers else ' and has no publisher'}",
                 )
+
+
+def _may_rest(subscription: Subscription) -> bool:
+    """An aerial image moves only with the robot, and clouds are withdrawn when the user's own grid comes."""
+    return subscription.topic == AERIAL_GRID or (subscription.topic == CLOUD_GRID and not subscription.offers)
 
 
 def _policy_at_fault(subscription: Subscription) -> str:

@@ -30,6 +30,7 @@ from std_msgs.msg import Header
 from ..codecs.inputs import GRID, STATIC_TF, TF
 from ..codecs.topics import is_planner_output
 from ..errors import MmpError
+from ..grids.grid import AERIAL_GRID, CLOUD_GRID
 from .bond import Bond
 from .health import ERROR, WARN, Problem, grid_problems, status
 from .settings import Setting
@@ -87,6 +88,9 @@ class ManagedNode(LifecycleNode):
     def on_fed(self) -> None:
         """A batch of messages has been handled."""
 
+    def on_beat(self) -> None:
+        """The inputs that do not wake the node have been read."""
+
     def on_tick(self) -> None:
         """A second has passed."""
 
@@ -109,7 +113,7 @@ class ManagedNode(LifecycleNode):
     def take_grids(self, handle: Callable[[str, Any], object], depth: int, prompt: bool) -> None:
         """`handle` gets the resolved topic and the message."""
         self._grids = {}
-        for topic in filter(None, self.setting("grid_topics") or ()):
+        for topic in filter(None, [*(self.setting("grid_topics") or ()), CLOUD_GRID, AERIAL_GRID]):
             try:
                 validate_topic_name(topic)
             except InvalidTopicNameException as error:
@@ -185,6 +189,7 @@ class ManagedNode(LifecycleNode):
         if self.is_active:
             self.inputs.match()
             self.inputs.drain()
+            self.on_beat()
             self.on_fed()
             if ticks:
                 self.on_tick()
