@@ -180,7 +180,7 @@ CLOUD = Input(
     ("mmp/recorded_points",),
     decode_cloud,
     lambda mapper, _, cloud: mapper.add_cloud(cloud),
-    depth=30,
+    depth=50,
     also_recorded=".",
 )
 IMAGE = Input(
@@ -193,7 +193,7 @@ IMAGE = Input(
     ),
     decode_image,
     lambda mapper, topic, image: mapper.add_image(replace(image, rectified=_is_rectified(topic))),
-    depth=30,
+    depth=50,
     also_recorded=r"(?i)^(?!.*(depth|infra|mono|disparity|confidence|mask|segment|debug|theora))",
 )
 CAMERA = Input(

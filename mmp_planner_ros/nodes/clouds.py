@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Any
 
 from rclpy.publisher import Publisher
@@ -15,6 +15,7 @@ from mmp_planner_ros.msg import FeatureGrid
 
 from ..codecs.inputs import CAMERA, CLOUD, IMAGE, ODOMETRY, Input
 from ..codecs.topics import camera_info_of
+from ..errors import MmpError
 from ..grids.grid import CLOUD_GRID
 from ..grids.transforms import Transforms
 from ..sensors.mapper import CloudMapper, StampedGrid
@@ -41,6 +42,7 @@ class CloudGrids:
             [*filter(None, node.setting(f"{kind}_topics") or ())] for kind in ("cloud", "image")
         )
         self._inputs = Subscriptions(node, node.note_fault, lambda: None)
+        self._batch: deque[tuple[Input, str, Any]] = deque()
         self._stands_in: bool | None = None  # for a grid that nobody publishes
         self._publisher: Publisher | None = None
         self._heard: float | None = None  # when the last cloud came, on the steady clock
@@ -56,7 +58,15 @@ class CloudGrids:
             self._stop()
             self._listen(USUAL_CLOUDS if stands_in else self._clouds)
         self._inputs.match()
+        # All are read before any is worked on, and TF last, or on a busy machine clouds would outrun TF.
         self._inputs.drain()
+        node.inputs.drain()
+        while self._batch:
+            row, topic, message = self._batch.popleft()
+            try:
+                self._take(row, topic, message)
+            except MmpError as error:
+                node.note_fault(node.resolve_topic_name(topic), error)
         if self._heard and time.monotonic() - self._heard > SILENCE:
             self._publish(self._mapper.flush())
 
@@ -79,7 +89,11 @@ class CloudGrids:
                 self._subscribe(row, topic)
 
     def _subscribe(self, row: Input, topic: str) -> None:
-        self._inputs.add(Subscription(topic, row.types, partial(self._take, row, topic), row.depth))
+        self._inputs.add(
+            Subscription(
+                topic, row.types, lambda message: self._batch.append((row, topic, message)), row.depth
+            )
+        )
 
     def _take(self, row: Input, topic: str, message: Any) -> None:
         if row is CLOUD:

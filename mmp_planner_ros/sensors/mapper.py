@@ -110,7 +110,7 @@ class CloudMapper:
         if not HOLD <= waited < PATIENCE:
             return waited >= PATIENCE
         carrier = transforms.mover or transforms.odometry
-        if carrier is None:
+        if carrier is None or cloud.frame not in transforms.frames:
             return False
         joints = [link for link in transforms.chain(cloud.frame) if link not in transforms.to_world]
         heard = [link.stamps[-1] for link in (carrier, *joints) if not link.static]
