@@ -13,6 +13,7 @@ struct Pose {
 inline bool operator==(Pose a, Pose b) { return a.x == b.x && a.y == b.y && a.yaw == b.yaw; }
 
 inline Point rotate(Point p, double yaw) {
+  if (yaw == 0) return p;
   const double c = std::cos(yaw), s = std::sin(yaw);
   return {c * p.x - s * p.y, s * p.x + c * p.y};
 }

@@ -44,6 +44,7 @@ private:
   struct Memory;
 
   Query checked_query(Point start, Point goal, const Cancel& cancel) const;
+  Route plan_from(Memory& memory, Point start, Point goal, const Cancel& cancel) const;
 
   CostGrid grid_;
   std::unique_ptr<Blocks> blocks_;

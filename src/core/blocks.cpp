@@ -7,7 +7,7 @@
 
 // This file makes the one pass over every cell. Its loops have no branch, so that they are vectorised.
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
-#define MMP_WIDE_VECTORS [[gnu::target_clones("avx2", "default")]]
+#define MMP_WIDE_VECTORS [[gnu::target_clones("avx512f", "avx2", "default")]]
 #else
 #define MMP_WIDE_VECTORS
 #endif
@@ -128,6 +128,7 @@ Blocks::Blocks(const CostGrid& grid) {
     }
   }
   update(grid, {0, 0, grid.cols, grid.rows});
+  sample_ = sample_costs(grid);
 }
 
 void Blocks::update(const CostGrid& grid, Window window) {

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "cost_sample.hpp"
 #include "mmp_planner_ros/buffer.hpp"
 #include "mmp_planner_ros/grid.hpp"
 
@@ -35,7 +36,11 @@ public:
   /// very unlike costs, has no such cost and is blocked here.
   CostGrid typical() const { return {*this, typical_.get(), drift_.get()}; }
 
+  /// Of the costs that the blocks were made from.
+  CostSample sample() const { return sample_; }
+
 private:
+  CostSample sample_;
   Buffer<float> lowest_, typical_, drift_;
   Buffer<Rates> rates_;
 };

@@ -24,11 +24,11 @@ public:
     const double ahead = (std::max(key, floor_) - floor_) * per_width_;
     if (ahead < kBuckets) {
       std::vector<int>& bucket = ring_[(current_ + static_cast<unsigned>(ahead)) % kBuckets];
-      if (bucket.capacity() == 0) equip(bucket);
+      if (bucket.size() == bucket.capacity()) equip(bucket);
       bucket.push_back(item);
       ++in_ring_;
     } else {
-      beyond_.emplace(key, item);
+      defer(item, key);
     }
   }
 
@@ -54,12 +54,13 @@ private:
   static constexpr unsigned kBuckets = 256;
   using Keyed = std::pair<double, int>;
 
-  /// Gives a bucket the memory that was freed last, which is still in the cache.
+  /// Makes room in a bucket. An empty one gets the memory that was freed last, which is still in the cache.
   [[gnu::noinline]] void equip(std::vector<int>& bucket) {
-    if (spares_.empty()) return bucket.reserve(64);
-    bucket.swap(spares_.back());
-    spares_.pop_back();
+    if (bucket.empty() && !spares_.empty()) bucket.swap(spares_.back()), spares_.pop_back();
+    bucket.reserve(2 * bucket.size() + 256);
   }
+
+  [[gnu::noinline]] void defer(int item, double key) { beyond_.emplace(key, item); }
 
   double width_, per_width_, floor_ = 0;
   unsigned current_ = 0;

@@ -22,7 +22,8 @@ Spares& spares = *new Spares;
 
 }  // namespace
 
-Labels::Labels(std::size_t nodes) : nodes_((nodes + kChunk - 1) / kChunk * kChunk) {
+Labels::Labels(std::size_t nodes, bool costs_used)
+    : nodes_((nodes + kChunk - 1) / kChunk * kChunk), costs_used_(costs_used) {
   // Waiting for the lock is not worth it, and after a fork it could last for ever.
   if (const std::unique_lock lock(spares.mutex, std::try_to_lock); lock) {
     for (Arrays& spare : spares.arrays) {
@@ -40,7 +41,7 @@ Labels::~Labels() {
   for (std::size_t first = 0; first < nodes_; first += kChunk) {
     if (std::memcmp(states + first, kUnused, kChunk) == 0) continue;
     std::fill_n(states + first, kChunk, State{});
-    std::fill_n(cost() + first, kChunk, kUnreached);
+    if (costs_used_) std::fill_n(cost() + first, kChunk, kUnreached);
   }
   if (const std::unique_lock lock(spares.mutex, std::try_to_lock); lock) {
     Arrays& smaller = spares.arrays[spares.arrays[1].size < spares.arrays[0].size];

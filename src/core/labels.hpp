@@ -19,7 +19,8 @@ enum State : std::uint8_t {};  // not a char, which aliases everything
 /// size are wiped where they were used, and kept for the next search on any thread.
 class Labels {
 public:
-  explicit Labels(std::size_t nodes);
+  /// Without `costs_used`, the search promises to leave the costs alone.
+  Labels(std::size_t nodes, bool costs_used);
   ~Labels();
 
   double* cost() const { return arrays_.cost.get(); }
@@ -33,6 +34,7 @@ public:
 
 private:
   std::size_t nodes_;
+  bool costs_used_;
   Arrays arrays_;
 };
 

@@ -17,7 +17,7 @@ struct Lattice {
   double estimate(int node) const { return to_goal(cell(node)); }
 
   template <class Relax>
-  void moves(int node, Relax relax) const {
+  void moves(int node, int /*last_move*/, Relax relax) const {
     constexpr int kReach = Moves / 8;
     const Cell at = cell(node);
     if (at.x >= kReach && at.y >= kReach && at.x < grid.cols - kReach && at.y < grid.rows - kReach) {

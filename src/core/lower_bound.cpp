@@ -6,7 +6,7 @@ namespace mmp {
 namespace {
 
 /// The search goes on a little past the start, so that the bound also slopes up behind it.
-constexpr double kReach = 1.05;
+constexpr double kReach = 1.02;
 
 /// The corners of blocks, joined along the blocks' sides and diagonals, for a search backwards from the goal.
 /// A corner has the index of the block below it and to its left.
@@ -17,10 +17,18 @@ struct Corners {
   const Rates* rates;
 
   std::size_t size() const { return shape.size(); }
-  double estimate(int) const { return 0; }
+
+  /// Called as a corner is queued, which is a good time to ask for the memory that its moves will read.
+  double estimate(int corner) const {
+    if (Drifts) {
+      for (const int block : {corner, corner + shape.cols})
+        __builtin_prefetch(rates + block), __builtin_prefetch(rates + block + 1);
+    }
+    return 0;
+  }
 
   template <class Relax>
-  void moves(std::ptrdiff_t corner, Relax relax) const {
+  void moves(std::ptrdiff_t corner, int /*last_move*/, Relax relax) const {
 #pragma GCC unroll 8
     for (int i = 0; i < 8; ++i) {
       const Cell move = kMoves[i];
@@ -75,6 +83,7 @@ LowerBound::LowerBound(const Query& query)
 }
 
 void LowerBound::repair(const Query& query, const std::vector<Window>& cheaper) {
+  if (cheaper.empty()) return;
   with_wavefront(query, to_goal_.get(), [&](auto wavefront) {
     for (const Window& window : cheaper) {
       const Cell low = Blocks::of({window.min_x, window.min_y}),

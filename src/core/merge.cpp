@@ -24,7 +24,7 @@ void MergedCosts::merge(Cell first, int count, const std::uint8_t* nav2_cost, bo
 }
 
 void MergedCosts::update(const std::uint8_t* nav2_cost, const std::function<void(Window, bool)>& changed) {
-  constexpr int kTileRows = 4, kTileCols = 64;
+  constexpr int kTileRows = 4, kTileCols = 32;
   const auto differ = [&](Cell first, int count) {
     return std::memcmp(nav2_cost + shape_.index(first), &nav2_cost_[shape_.index(first)], count) != 0;
   };

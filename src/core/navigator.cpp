@@ -181,10 +181,16 @@ std::vector<Pose> Navigator::poses(const Polyline& route, double goal_yaw, doubl
     points.push_back(point);
   }
 
-  std::vector<Pose> poses;
+  std::vector<Pose> poses(points.size());
+  Point heading;
+  double yaw = 0;
   for (std::size_t i = 0; i < points.size(); ++i) {
     const Point ahead = i + 1 < points.size() ? points[i + 1] - points[i] : Point{};
-    poses.push_back({points[i].x, points[i].y, ahead == Point{} ? goal_yaw : std::atan2(ahead.y, ahead.x)});
+    if (!(dot(ahead - heading, ahead - heading) < 1e-18 * dot(ahead, ahead))) {  // most steps repeat the last
+      heading = ahead;
+      yaw = ahead == Point{} ? goal_yaw : std::atan2(ahead.y, ahead.x);
+    }
+    poses[i] = {points[i].x, points[i].y, yaw};
   }
   return poses;
 }

@@ -47,31 +47,11 @@ void straighten(const CostGrid& grid, Polyline& points) {
   }
 }
 
-/// The nearest point that is in the grid and not on the border between two cells.
-Point settle(Shape shape, Point p) {
-  const Point centre = nearest_cell(shape.clamp(p)).centre();
+/// The nearest point to `p`, which is in the grid, that is not on the border between two cells.
+Point off_borders(Point p) {
+  const Point centre = nearest_cell(p).centre();
   return {std::clamp(p.x, centre.x - 0.48, centre.x + 0.48),
           std::clamp(p.y, centre.y - 0.48, centre.y + 0.48)};
-}
-
-/// Adds corners about `spacing` cells apart, without changing the route.
-Polyline subdivide(Shape shape, const Polyline& points, double spacing) {
-  Polyline finer = {points.front()};
-  for (std::size_t i = 1; i < points.size(); ++i) {
-    const Point step = points[i] - points[i - 1];
-    const int parts = static_cast<int>(norm(step) / spacing + 0.5);
-    for (int part = 1; part < parts; ++part) {
-      // A corner that falls on a border slides along the leg, since moving it sideways could block the leg.
-      for (const double slide : {0.0, 0.1, -0.23}) {
-        const Point p = points[i - 1] + ((part + slide) / parts) * step;
-        if (!(settle(shape, p) == p)) continue;
-        finer.push_back(p);
-        break;
-      }
-    }
-    finer.push_back(points[i]);
-  }
-  return finer;
 }
 
 constexpr int kLanes = 3, kStay = 1;  // to the right, in place and to the left
@@ -102,7 +82,8 @@ void bend(const CostGrid& grid, Polyline& points, double angle) {
           (angle * std::min(norm(in), norm(out)) / std::max(norm(along), 1e-30)) * Point{-along.y, along.x};
     }
     for (int lane = 0; lane < kLanes; ++lane) {
-      here.place[lane] = lane == kStay ? points[i] : settle(grid, points[i] + (lane - kStay) * side);
+      here.place[lane] =
+          lane == kStay ? points[i] : off_borders(grid.clamp(points[i] + (lane - kStay) * side));
       here.cost[lane] = kBlocked;
       here.from[lane] = kStay;
       if (i == last && lane != kStay) continue;
@@ -122,32 +103,36 @@ void bend(const CostGrid& grid, Polyline& points, double angle) {
 
 }  // namespace
 
+Polyline subdivide(const Polyline& points, double spacing) {
+  Polyline finer = {points.front()};
+  for (std::size_t i = 1; i < points.size(); ++i) {
+    const Point step = points[i] - points[i - 1];
+    const int parts = static_cast<int>(norm(step) / spacing + 0.5);
+    for (int part = 1; part < parts; ++part) {
+      // A corner that falls on a border slides along the leg, since moving it sideways could block the leg.
+      for (const double slide : {0.0, 0.1, -0.23}) {
+        const Point p = points[i - 1] + ((part + slide) / parts) * step;
+        if (!(off_borders(p) == p)) continue;
+        finer.push_back(p);
+        break;
+      }
+    }
+    finer.push_back(points[i]);
+  }
+  return finer;
+}
+
 Route refine(const CostGrid& grid, Polyline points) {
   const Route given = {points, line_cost(grid, points)};
   bend(grid, points, 0.25);  // from the middles of blocks onto their cheap cells
   straighten(grid, points);
   for (const Pass pass : kPasses) {
-    points = subdivide(grid, points, pass.spacing);
+    points = subdivide(points, pass.spacing);
     bend(grid, points, pass.angle);
   }
   straighten(grid, points);
   const double cost = line_cost(grid, points);
   return cost <= given.cost * (1 + 1e-6) ? Route{points, cost} : given;
-}
-
-Route rejoin(const CostGrid& grid, const Polyline& route, Point start) {
-  constexpr double kAhead = 40;  // cells
-  const Polyline points = subdivide(grid, route, kAhead / 4);
-  const auto nearer = [&](Point a, Point b) { return dot(a - start, a - start) < dot(b - start, b - start); };
-  auto next = std::min_element(points.begin(), points.end() - 1, nearer) + 1;
-  Polyline head = {start, *next++};
-  while (next != points.end() && norm(head.back() - start) < kAhead) head.push_back(*next++);
-  Polyline joined = refine(grid, std::move(head)).points;
-  // Past the join only the route's own corners are kept.
-  auto corner = route.begin();
-  for (auto point = points.begin(); point != next; ++point) corner += *point == *corner;
-  joined.insert(joined.end(), corner, route.end());
-  return {joined, line_cost(grid, joined)};
 }
 
 }  // namespace mmp

@@ -9,7 +9,7 @@ namespace mmp {
 /// geodesic.
 Route refine(const CostGrid& grid, Polyline points);
 
-/// The rest of `route` for a robot that is now at `start`, with the way back onto it refined.
-Route rejoin(const CostGrid& grid, const Polyline& route, Point start);
+/// Adds corners about `spacing` cells apart, without changing the route.
+Polyline subdivide(const Polyline& points, double spacing);
 
 }  // namespace mmp

@@ -1,9 +1,9 @@
 #include "mmp_planner_ros/search.hpp"
 
 #include <optional>
-#include <utility>
 
 #include "checks.hpp"
+#include "mend.hpp"
 #include "mmp_planner_ros/trace.hpp"
 #include "refine.hpp"
 #include "stages.hpp"
@@ -16,6 +16,10 @@ constexpr double kAllowance = 1.0099;
 
 /// The last route is kept while it costs at most this many times what a fresh plan could.
 constexpr double kKeepWithin = 1.005;
+
+/// A bound that has fallen this share of the cost further behind is quicker to make again than to search
+/// with.
+constexpr double kStale = 0.02;
 
 void check_end(const CostGrid& grid, Point p, const char* name, Failure outside, Failure blocked) {
   if (!grid.contains(p)) {
@@ -36,52 +40,15 @@ bool bound_is_useless(const Query& query) {
   return query.sample.speckle > 0.68 && norm(query.goal.centre() - query.start.centre()) > 100;
 }
 
-/// The cheapest of the routes between two points that it has been offered.
-struct Best {
-  CostGrid grid;
-  Point start, goal;
-  Route route = {};
-
-  void offer(Polyline via) {
-    if (via.empty()) return;
-    via.insert(via.begin(), start);
-    via.push_back(goal);
-    Route refined = refine(grid, std::move(via));
-    if (refined.cost < route.cost) route = std::move(refined);
-  }
-
-  /// Usually this finds nothing, and so proves that the route is good enough.
-  void prove(const Query& query, const LowerBound& bound) {
-    offer(search_cells(query, bound, route.cost / kAllowance));
-  }
-
-  Route finish() {
-    if (line_cost(grid, start, goal) < route.cost)
-      offer({start});  // a line of sight that no lattice could follow
-    if (route.points.empty()) fail_to_connect();
-    return route;
-  }
-};
-
-/// A plan from nothing. It leaves the bound that it used, if any, in `bound`.
-Route plan_afresh(const Query& query, Best best, std::optional<LowerBound>& bound) {
-  if (bound_is_useless(query)) {
-    best.offer(search_from_both_ends(query));
-  } else if (bound.emplace(query).connected()) {
-    best.offer(guess(query, *bound));
-    best.prove(query, *bound);
-  }
-  return best.finish();
-}
-
 }  // namespace
 
-/// What the last `replan` leaves for the next.
+/// What a plan leaves for the next to the same goal.
 struct Planner::Memory {
   std::optional<LowerBound> bound;
+  double gap = 0;  // between the cost of the route that the bound was made for, and its bound
   Polyline route;
-  double least_cost = 0;        // that a fresh plan from the route's start could be expected to have,
-  std::vector<Window> cheaper;  // but for these windows, where costs have fallen since
+  double least_cost = 0;                 // that a fresh plan from its start could have had
+  std::vector<Window> changed, cheaper;  // since then; the second are those of the first where a cost fell
 };
 
 Planner::Planner(const CostGrid& grid) : grid_(grid), blocks_(std::make_unique<Blocks>(grid)) {}
@@ -91,12 +58,62 @@ Planner::~Planner() = default;
 Query Planner::checked_query(Point start, Point goal, const Cancel& cancel) const {
   check_end(grid_, start, "start", Failure::StartOutside, Failure::StartBlocked);
   check_end(grid_, goal, "goal", Failure::GoalOutside, Failure::GoalBlocked);
-  return {grid_, *blocks_, nearest_cell(start), nearest_cell(goal), sample_costs(grid_), cancel};
+  return {grid_, *blocks_, nearest_cell(start), nearest_cell(goal), blocks_->sample(), cancel};
 }
 
 Route Planner::plan(Point start, Point goal, const Cancel& cancel) const {
-  std::optional<LowerBound> bound;
-  return plan_afresh(checked_query(start, goal, cancel), {grid_, start, goal}, bound);
+  Memory none;
+  return plan_from(none, start, goal, cancel);
+}
+
+Route Planner::replan(Point start, Point goal, const Cancel& cancel) {
+  std::unique_ptr<Memory> memory = std::move(memory_);  // so that a failure leaves none
+  if (!memory || !(memory->route.back() == goal)) memory = std::make_unique<Memory>();
+  Route route = plan_from(*memory, start, goal, cancel);
+  memory->route = route.points;
+  memory->least_cost = std::min(memory->least_cost, route.cost);
+  memory->changed.clear(), memory->cheaper.clear();
+  memory_ = std::move(memory);
+  return route;
+}
+
+Route Planner::plan_from(Memory& memory, Point start, Point goal, const Cancel& cancel) const {
+  const Query query = checked_query(start, goal, cancel);
+  Route best;
+  const auto consider = [&](Polyline via, bool beside_last_route = false) {
+    if (via.empty()) return;
+    via.insert(via.begin(), start);
+    via.push_back(goal);
+    Route route =
+        beside_last_route ? mend(grid_, via, memory.route, memory.changed) : refine(grid_, std::move(via));
+    if (route.cost < best.cost) best = std::move(route);
+  };
+
+  std::optional<LowerBound>& bound = memory.bound;
+  const auto gap = [&] { return best.cost - bound->at(query.start); };
+  if (bound_is_useless(query)) {
+    bound.reset();
+    consider(search_from_both_ends(query));
+  } else if (bound) {
+    // Unless a cost fell, no route from here beats the best from the last start, less the way here.
+    memory.least_cost -= line_cost(grid_, memory.route.front(), start);
+    if (memory.cheaper.empty()) consider(ahead_of(start, memory.route), true);
+    if (!(best.cost <= kKeepWithin * memory.least_cost)) {
+      bound->repair(query, memory.cheaper);
+      consider(guess(query, *bound), true);
+      memory.least_cost = best.cost;
+    }
+    if (!(gap() - memory.gap < kStale * best.cost) && bound.emplace(query).connected()) memory.gap = gap();
+  } else if (bound.emplace(query).connected()) {
+    consider(guess(query, *bound));
+    memory.gap = gap(), memory.least_cost = best.cost;
+  }
+  // Usually this finds nothing, and so proves that the guess is good enough.
+  if (bound && bound->connected()) consider(search_cells(query, *bound, best.cost / kAllowance));
+  if (line_cost(grid_, start, goal) < best.cost)
+    consider({start});  // a line of sight that no lattice could follow
+  if (best.points.empty()) fail_to_connect();
+  return best;
 }
 
 Route Planner::plan_exact(Point start, Point goal, const Cancel& cancel) const {
@@ -112,38 +129,11 @@ Route Planner::plan_exact(Point start, Point goal, const Cancel& cancel) const {
   return {points, line_cost(grid_, points)};
 }
 
-Route Planner::replan(Point start, Point goal, const Cancel& cancel) {
-  std::unique_ptr<Memory> memory = std::move(memory_);  // so that a failure leaves none
-  const Query query = checked_query(start, goal, cancel);
-  if (cancel && cancel()) fail(Failure::Cancelled, "planning was cancelled");
-  Best best{grid_, start, goal};
-  if (memory && memory->bound && memory->route.back() == goal) {
-    // No route from here is cheaper than the best from the last start, less the way from there to here.
-    memory->least_cost -= line_cost(grid_, memory->route.front(), start);
-    best.route = rejoin(grid_, memory->route, start);
-  }
-  if (memory && best.route.cost <= kKeepWithin * memory->least_cost) {
-    if (!memory->cheaper.empty()) {
-      memory->bound->repair(query, std::exchange(memory->cheaper, {}));
-      best.offer(guess(query, *memory->bound));
-      memory->least_cost = best.route.cost;
-    }
-    best.prove(query, *memory->bound);
-    best.finish();
-  } else {
-    memory = std::make_unique<Memory>();
-    best.route = plan_afresh(query, {grid_, start, goal}, memory->bound);
-    memory->least_cost = best.route.cost;
-  }
-  memory->least_cost = std::min(memory->least_cost, best.route.cost);
-  memory->route = best.route.points;
-  memory_ = std::move(memory);
-  return best.route;
-}
-
 void Planner::update(Window window, bool fell) {
   blocks_->update(grid_, window);
-  if (memory_ && fell) memory_->cheaper.push_back(window);
+  if (!memory_) return;
+  memory_->changed.push_back(window);
+  if (fell) memory_->cheaper.push_back(window);
 }
 
 }  // namespace mmp

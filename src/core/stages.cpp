@@ -71,6 +71,20 @@ Polyline both_ways(const Query& query) {
   return route;
 }
 
+/// For each move, a bit for each that is worth trying next. A cheapest route does not double back, and it
+/// takes a sharp turn by a short move. Any move may follow a seed.
+const std::array<unsigned, 32> kOnward = [] {
+  std::array<unsigned, 32> onward;
+  onward.fill(~0u);
+  for (int last = 0; last < 24; ++last) {
+    for (int next = 0; next < 24; ++next) {
+      const Point a = kMoves[last].centre(), b = kMoves[next].centre();
+      if (dot(a, b) / (norm(a) * norm(b)) < (next < 8 ? -0.1 : 0.85)) onward[last] ^= 1u << next;
+    }
+  }
+  return onward;
+}();
+
 /// The blocks as a graph, with costs per block length. A move that meets a rough block is traced over the
 /// cells instead, which keeps narrow doors and thin lanes open.
 template <int Drift>
@@ -83,10 +97,12 @@ struct BlockLattice {
   double estimate(int block) const { return kUndercut / kBlock * bound->at_block(block); }
 
   template <class Relax>
-  void moves(int block, Relax relax) const {
+  void moves(int block, int last_move, Relax relax) const {
+    const unsigned onward = kOnward[last_move];
     unsigned closed = 0;
 #pragma GCC unroll 24
     for (int i = 0; i < 24; ++i) {
+      if (!(onward >> i & 1)) continue;
       const double cost = open.move_cost(block, kMoves[i]);
       relax(i, open.beside(block, kMoves[i]), cost);
       if (i < 8) closed |= !(cost < kBlocked) << i;

@@ -84,20 +84,18 @@ std::vector<Piece> trace(Shape shape, const Polyline& route) {
 }
 
 double line_cost(const CostGrid& grid, Point from, Point to) {
-  const Point step = to - from;
-  const double length = norm(step);
-  double total = 0;
-  bool touches = false;
-  const auto graze = [&](int cell) { touches |= grid.blocked(cell); };
-  const auto cross = [&](int cell, double share) {
-    if (share > kNoShare) {
-      total += share * grid.cost[cell] * (grid.drift ? length + dot(grid.drift_at(cell), step) : length);
-    } else {
-      graze(cell);
-    }
+  double mean = 0;
+  Point pull;                                                         // the mean of cost × drift
+  const auto graze = [&](int cell) { mean += 0 * grid.cost[cell]; };  // NaN if it is blocked
+  const auto plain = [&](int cell, double share) {
+    mean += (share > kNoShare ? share : 0) * grid.cost[cell];
   };
-  walk(grid, from, to, cross, graze);
-  return touches ? kBlocked : total;
+  const auto drifting = [&](int cell, double share) {
+    const double cost = (share > kNoShare ? share : 0) * grid.cost[cell];
+    mean += cost, pull = pull + cost * grid.drift_at(cell);
+  };
+  grid.drift ? walk(grid, from, to, drifting, graze) : walk(grid, from, to, plain, graze);
+  return mean < kBlocked ? mean * norm(to - from) + dot(pull, to - from) : kBlocked;
 }
 
 double line_cost(const CostGrid& grid, const Polyline& route) {

@@ -21,7 +21,7 @@ constexpr Cell kMoves[24] = {{1, 0}, {-1, 0},  {0, 1},  {0, -1}, {1, 1}, {-1, -1
 /// The cheapest known cost to each node, spreading from the seeds.
 ///
 /// A `Graph` is cheap to copy. It has `size()`; `estimate(node)`, a lower bound on the cost still to go; and
-/// `moves(node, relax)`, which calls `relax(move, neighbour, cost)` for moves of `kMoves`. An
+/// `moves(node, last_move, relax)`, which calls `relax(move, neighbour, cost)` for moves of `kMoves`. An
 /// infinite or NaN cost is no move. A node is expanded again if its cost falls, so neither the order within a
 /// bucket nor an inconsistent estimate can spoil the result.
 template <class Graph>
@@ -32,7 +32,7 @@ public:
   Wavefront(const Graph& graph, double bucket_width, const Cancel& cancel, double* costs = nullptr)
       : graph_(graph),
         cancel_(cancel),
-        labels_(graph.size()),
+        labels_(graph.size(), !costs),
         cost_(costs ? costs : labels_.cost()),
         state_(labels_.state()),
         queue_(bucket_width) {}
@@ -102,7 +102,7 @@ private:
     unsigned* end = improved_.data();
     for (const int node : batch_) {
       const double here = cost_[node];
-      graph.moves(node, [&](int move, std::ptrdiff_t neighbour, double cost) {
+      graph.moves(node, last_move(node), [&](int move, std::ptrdiff_t neighbour, double cost) {
         const double known = cost_[neighbour], offered = here + cost;
         cost_[neighbour] = offered < known ? offered : known;
         *end = static_cast<unsigned>(neighbour) * 32 + move;
