@@ -1,24 +1,31 @@
-"""MmpPlanner beside Nav2's planners, in one real planner_server: the median `planning_time` of long routes.
+"""MmpPlanner with trained models beside Nav2's planners, in one real planner_server: median `planning_time`.
 
-Needs a sourced Nav2 and this package built with its plugins. All planners see the same Nav2 costmap.
-MmpPlanner also merges a learned costmap of the same size at every plan; it is uniform, so that the costs
-stay NavFn's. No planner keeps anything of one search for the next.
+Needs a sourced Nav2, this package built with its plugins, and the sites and buildings under MMP_DATA. Each
+map's model is what `mmp train` makes of its drive. MMP_MODELS names a folder that keeps them between runs.
+
+A trip joins two points of the map's routes, at least 40% of their extent apart. After one plan the robot
+moves a metre and three people enter the map. After another metre those leave and three others enter. Each
+time, all planners plan from there: for one MmpPlanner that is a replan, and for a second it is a first plan.
 """
 
 from __future__ import annotations
 
+import math
+import os
 import statistics
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
-import cv2
 import numpy as np
-from scipy import ndimage
 from timing import Row, data_folder, duration, fresh_seed, report
 
-from mmp_planner_ros.files.maps import load_map
+from mmp_planner_ros import load_model, load_scene, read_demonstrations, save_model, train
+from mmp_planner_ros.costs.model import Costmap
+from mmp_planner_ros.files.paths import read_paths
 from mmp_planner_ros.planning.navigate import nav2_factor
 from mmp_planner_ros.planning.search import trace
 
@@ -29,92 +36,126 @@ except (ImportError, LookupError) as error:
     sys.exit(f"needs a sourced Nav2, and this package built on it: {error}")
 
 NAVFN = {"plugin": "nav2_navfn_planner::NavfnPlanner"}
-PLANNERS = {
-    "Mmp": MMP,
-    "NavFn": NAVFN,
+PEERS = {
     "NavFnAStar": {**NAVFN, "use_astar": True},
+    "NavFn": NAVFN,
     # Its limits are lifted, so that it finishes the long routes.
     "Smac2D": {"plugin": "nav2_smac_planner::SmacPlanner2D", "max_iterations": -1, "max_planning_time": 30.0},
     "ThetaStar": {"plugin": "nav2_theta_star_planner::ThetaStarPlanner"},
 }
+PLANNERS = {"Replan": MMP, "First": {**MMP}, **PEERS}
 TITLES = {"NavFn": "NavFn", "NavFnAStar": "NavFn A*", "Smac2D": "Smac 2D", "ThetaStar": "Theta*"}
-RESOLUTION = 0.05
+TRIPS = 11
+PEOPLE = 3
 
 
-def graded_field(side: int, rng: np.random.Generator, *, obstacles: bool = False) -> np.ndarray:
-    """Occupancy that varies smoothly over 0..98, or with its top tenth made obstacles."""
-    field = cv2.resize(rng.standard_normal((side // 50,) * 2), (side, side), interpolation=cv2.INTER_CUBIC)
-    graded = np.rint(np.interp(field, np.quantile(field[::7, ::7], [0.01, 0.99]), [0, 98]))
-    return np.where(obstacles & (field > np.quantile(field[::7, ::7], 0.9)), 100, graded)
+class Step(NamedTuple):
+    plans: dict[str, Plan]
+    excess: float  # of the replan's cost over the first plan's, as a share
 
 
-def long_queries(costs: np.ndarray, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """Pairs of (x, y) cells on connected free ground, at least half the map's longer side apart."""
-    labels, _ = ndimage.label(costs < 253)
-    inner = (labels == np.bincount(labels[labels > 0]).argmax())[3:-3, 3:-3]  # NavFn walls off the border
-    free = np.flatnonzero(inner)
-    while count:
-        ends = np.column_stack(np.unravel_index(rng.choice(free, 2), inner.shape)[::-1]) + 3
-        if np.hypot(*(ends[1] - ends[0])) >= max(costs.shape) / 2:
-            count -= 1
+def trained_costmap(site: Path, models: Path) -> Costmap:
+    file = models / f"{site.parent.name}-{site.name}.json"
+    if not file.exists():
+        save_model(train(read_demonstrations(site / "drive")), file)
+    return load_model(file).costmap(load_scene(site / "scene.yaml").grid)
+
+
+def trips(site: Path, costmap: Costmap, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    points = np.vstack([path for file in sorted(site.glob("*.csv")) for path in read_paths(file).values()])
+    points = points[[costmap.nav2_cost[costmap.geometry.index(point)] < 200 for point in points]]
+    while True:
+        ends = rng.choice(points, 2)
+        if math.dist(*ends) >= 0.4 * np.ptp(points, axis=0).max():
             yield ends
 
 
-def route_cost(plan: Plan, factor: np.ndarray, resolution: float, shift: float = 0.0) -> float:
-    cells = plan.points[:, ::-1] / resolution - 0.5
-    cells[1:-1] += shift
-    crossed = trace(cells, factor.shape)
-    return float(factor.ravel()[crossed.cells] @ crossed.lengths)
+def with_people(occupancy: np.ndarray, costmap: Costmap, rng: np.random.Generator) -> np.ndarray:
+    """Squares of 0.3 m, anywhere on open ground."""
+    crowded, half = occupancy.copy(), round(0.15 / costmap.geometry.resolution)
+    for row, col in rng.choice(np.argwhere(costmap.nav2_cost == 0), PEOPLE):
+        crowded[max(row - half, 0) : row + half, max(col - half, 0) : col + half] = 100
+    return crowded
 
 
-def compare(
-    stack: Stack, case: str, occupancy: np.ndarray, resolution: float, peers: list[str], count: int
-) -> Row:
-    costs = stack.give_map(occupancy_grid(occupancy, resolution))
-    stack.give_learned(learned_costmap(np.ones(costs.shape, np.float32), resolution))
-    plans: dict[str, list[Plan]] = {name: [] for name in ["Mmp", *peers]}
-    for ends in long_queries(costs, count, np.random.default_rng(fresh_seed())):
-        for name, answers in plans.items():
-            answers.append(stack.plan(*(ends + 0.5) * resolution, planner=name))
+def route_cost(plan: Plan, costmap: Costmap, nav2_cost: np.ndarray) -> float:
+    pieces = trace(costmap.geometry.to_cells(plan.points), nav2_cost.shape)
+    cost = costmap.cost.ravel()[pieces.cells] * nav2_factor(np.minimum(nav2_cost.ravel()[pieces.cells], 252))
+    return float(cost @ pieces.efforts(costmap.drift))
 
-    solved = {name: [plan.seconds for plan in answers if not plan.error] for name, answers in plans.items()}
+
+def answers_from(
+    stack: Stack, start: np.ndarray, goal: np.ndarray, rng: np.random.Generator
+) -> dict[str, Plan]:
+    """In a new order each time, since a planner leaves the caches warm for the next."""
+    return {name: stack.plan(start, goal, name) for name in map(str, rng.permutation(list(PLANNERS)))}
+
+
+def drive(stack: Stack, site: Path, costmap: Costmap, rng: np.random.Generator) -> Iterator[list[Step]]:
+    """For each trip that nobody blocks, its two steps."""
+    occupancy = load_scene(site / "scene.yaml").grid.layers["occupancy"]
+    place = costmap.geometry.resolution, costmap.geometry.origin
+    drift = () if costmap.drift is None else costmap.drift
+    stack.give_learned(learned_costmap(costmap.cost, *place, drift=drift, neutral=costmap.neutral))
+    for start, goal in trips(site, costmap, rng):
+        stack.give_map(occupancy_grid(occupancy, *place))
+        last, steps = stack.plan(start, goal, "Replan"), []
+        while len(steps) < 2 and not last.error:
+            stack.plan(start, start, "First")  # so that it forgets the goal
+            moved = last.points[round(1 / place[0])] + rng.normal(0, 0.02, 2)
+            nav2_cost = stack.give_map(occupancy_grid(with_people(occupancy, costmap, rng), *place))
+            plans = answers_from(stack, moved, goal, rng)
+            if not (last := plans["Replan"]).error:
+                again, fresh = (route_cost(plans[name], costmap, nav2_cost) for name in ("Replan", "First"))
+                steps.append(Step(plans, again / fresh - 1))
+        if len(steps) == 2:
+            yield steps
+
+
+def row(job: str, case: str, ours: str, steps: Sequence[Step]) -> Row:
+    solved = {name: [s.plans[name].seconds for s in steps if not s.plans[name].error] for name in PLANNERS}
     medians = {name: statistics.median(times) for name, times in solved.items() if times}
-    fastest = min((name for name in peers if name in medians), key=medians.__getitem__)
-    notes = [f"solved {len(solved['Mmp'])} of {count}"]
-    notes += [f"{TITLES[name]} solved {len(solved[name])}" for name in peers if len(solved[name]) < count]
-    notes += [f"{TITLES[name]} {duration(medians.get(name))}" for name in peers if name != fastest]
+    fastest, second = sorted(PEERS, key=lambda name: medians.get(name, math.inf))[:2]
+    notes = {
+        "First": f"{TITLES[second]} {duration(medians.get(second))}",
+        "Replan": f"at worst {max(step.excess for step in steps):+.1%} on a first plan's cost",
+    }
+    return Row(job, case, medians[ours], TITLES[fastest], medians[fastest], note=notes[ours])
 
-    # NavFn's routes may graze blocked cells, which are priced as the dearest free ones. It also reports
-    # cells by their corners, so it gets the cheaper of its route as given and moved to their centres.
-    factor = nav2_factor(np.minimum(costs, 252))
-    ratios = [
-        route_cost(ours, factor, resolution) / min(route_cost(its, factor, resolution, s) for s in (0, 0.5))
-        for ours, its in zip(plans["Mmp"], plans["NavFn"])
-        if not (ours.error or its.error)
+
+def compare(stack: Stack, site: Path, costmap: Costmap, rng: np.random.Generator) -> list[Row]:
+    entered, swapped = zip(*islice(drive(stack, site, costmap, rng), TRIPS))
+    case = f"{site.parent.name}/{site.name}{', no direction' if costmap.drift is None else ''}"
+    return [
+        row("First plan", case, "First", entered + swapped),
+        row("Replan, people enter", case, "Replan", entered),
+        row("Replan, people come and go", case, "Replan", swapped),
     ]
-    if ratios:
-        notes.append(f"route cost {statistics.median(ratios):.3f} of NavFn's, at worst {max(ratios):.3f}")
-    return Row(
-        "ComputePathToPose", case, medians["Mmp"], TITLES[fastest], medians[fastest], note="; ".join(notes)
+
+
+def geometric_mean(rows: tuple[Row, ...]) -> Row:
+    ours, theirs = (
+        statistics.geometric_mean(times) for times in zip(*((r.seconds, r.peer_seconds) for r in rows))
     )
+    return Row(rows[0].job, "**geometric mean**", ours, "the fastest", theirs)
 
 
-def rows(stack: Stack) -> Iterator[Row]:
+def rows(stack: Stack, data: Path, models: Path) -> Iterator[Row]:
     rng = np.random.default_rng(fresh_seed())
+    sites = [
+        scene.parent for kind in ("sites", "buildings") for scene in sorted(data.glob(f"{kind}/*/scene.yaml"))
+    ]
     stack.fix("map", "base_link")
-    stack.latch("map", occupancy_grid(np.zeros((10, 10)), RESOLUTION))
-    stack.start_planner(PLANNERS, trinary_costmap=False, publish_frequency=0.0)
-    yield compare(stack, "1000² graded field", graded_field(1000, rng), RESOLUTION, list(TITLES), 15)
-    if data := data_folder():
-        warehouse = load_map(data / "maps" / "warehouse.yaml")
-        occupancy, resolution = warehouse.layers["occupancy"], warehouse.geometry.resolution
-        yield compare(stack, "Nav2's warehouse, 1006×1674", occupancy, resolution, list(TITLES), 15)
-    else:
-        print("The warehouse is left out: MMP_DATA has no real data.", file=sys.stderr)
-    large = graded_field(4000, rng, obstacles=True)
-    yield compare(stack, "4000² graded field with obstacles", large, RESOLUTION, ["NavFn", "NavFnAStar"], 5)
+    stack.latch("map", occupancy_grid(np.zeros((10, 10)), 0.05))
+    stack.start_planner(PLANNERS, publish_frequency=0.0)
+    for job in zip(*(compare(stack, site, trained_costmap(site, models), rng) for site in sites)):
+        yield from (*job, geometric_mean(job))
 
 
 if __name__ == "__main__":
+    if not (real_data := data_folder()):
+        sys.exit("needs the sites and buildings under MMP_DATA")
     with tempfile.TemporaryDirectory() as folder, Stack(Path(folder)) as running:
-        report(rows(running))
+        kept = Path(os.environ.get("MMP_MODELS", folder))
+        kept.mkdir(parents=True, exist_ok=True)
+        report(rows(running, real_data, kept))
