@@ -3,6 +3,9 @@
 import numpy as np
 import pytest
 
+from mmp_planner_ros.demo.recording import Event, write_bag
+from mmp_planner_ros.demo.sensor_recording import SensorMessages
+from mmp_planner_ros.files.gpx import write_gpx
 from mmp_planner_ros.grids.earth import to_degrees
 
 rasterio = pytest.importorskip("rasterio")
@@ -53,6 +56,14 @@ def write(path, paint=colours, crs="EPSG:32633", metres=0.25, turn=0.0, box=((0,
     with rasterio.open(path, "w", driver="GTiff", transform=transform, **profile) as dataset:
         dataset.write(bands)
     return path
+
+
+def write_example(folder):
+    """ortho.tif, with the path as walks.gpx and as the bag gps_drive."""
+    write(folder / "ortho.tif", crs="EPSG:3857")
+    write_gpx(folder / "walks.gpx", {"out": degrees(route()), "back": degrees(route(55, 5))})
+    messages, fixes = SensorMessages(), enumerate(degrees(route()).tolist(), 100)
+    write_bag(folder / "gps_drive", (Event(time, "/fix", messages.fix(time, each)) for time, each in fixes))
 
 
 def write_huge(path):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from importlib import import_module
@@ -17,6 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command. The status is 0 for success, 1 for failure and 2 for a mistake in the arguments."""
     console.tolerate_any_text()
     arguments = parser().parse_args(argv)
+    _join_geotiffs(arguments)
     piped = str(getattr(arguments, "output", "")) == "/dev/stdout"  # then the summary must not mix with it
     try:
         with console.attached(), redirect_stdout(sys.stderr if piped else sys.stdout):
@@ -33,6 +35,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         console.note(f"mmp: {_cause(error)}")
         return 1
     return 0
+
+
+def _join_geotiffs(arguments: Namespace) -> None:
+    """An orthophoto and its elevation model, given as two sources, are one scene."""
+    sources = getattr(arguments, "sources", [])
+    if [source.suffix.lower() in (".tif", ".tiff") for source in sources] == [
+        True,
+        True,
+    ] and not arguments.map:
+        arguments.map = sources.pop()
 
 
 def _cause(error: Exception) -> str:
