@@ -1,15 +1,19 @@
-"""How near planned routes come to real people's, with defaults, and what each ingredient adds.
+"""How near planned routes come to real people's, with defaults.
 
-    python benchmarks/accuracy.py [campus] [online] [sites] [wandering] [buildings]
+    python benchmarks/accuracy.py [PART ...] [--method NAME]
 
-Needs the campus and buildings data in MMP_DATA. Prints the tables of docs/accuracy.md.
+Needs the data in MMP_DATA. Prints the tables of docs/accuracy.md; each function below is a part.
 """
 
 from __future__ import annotations
 
+import argparse
+import logging
 import sys
 import time
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from statistics import fmean
 
@@ -17,110 +21,137 @@ import numpy as np
 from timing import data_folder
 
 from mmp_planner_ros import Demonstration, Model, evaluate, load_scene, read_demonstrations, train
-from mmp_planner_ros.demonstrations.polyline import length
-from mmp_planner_ros.evaluation.evaluate import Errors
-from mmp_planner_ros.learning.stacking import stages
-from mmp_planner_ros.learning.train import gather
+
+FOLLOWED = 0.6  # metres
+DATA = data_folder() or sys.exit(
+    "no data: set MMP_DATA to the folder that holds campus/, buildings/ and sites/"
+)
 
 
+def folders(kind: str) -> list[Path]:
+    return sorted((DATA / kind).iterdir())
+
+
+@cache
 def routes(folder: Path, split: str) -> list[Demonstration]:
     return load_scene(folder / "scene.yaml", paths=folder / f"{split}.csv").demonstrations()
 
 
-def errors(model: Model, folder: Path) -> Errors:
-    """Over every test route."""
-    means = Errors.mean([route.errors for route in evaluate(model, routes(folder, "test")).routes])
-    assert means is not None
-    return means
+def errors(model: Model, demonstrations: Sequence[Demonstration]) -> np.ndarray:
+    """`[route, (learned, untrained, shortest)]`."""
+    return np.array([route.errors for route in evaluate(model, demonstrations).routes])
 
 
-def row(*cells: object) -> None:
-    print(
-        "|",
-        " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells),
-        "|",
-        flush=True,
-    )
+def followed(model: Model, demonstrations: Sequence[Demonstration]) -> float:
+    return float(np.mean(errors(model, demonstrations)[:, 0] <= FOLLOWED))
 
 
-def heading(*cells: str) -> None:
-    print()
-    row(*cells)
-    print("|---" + "|--:" * (len(cells) - 1) + "|")
+def timed(demonstrations: Sequence[Demonstration], method: str) -> tuple[Model, float]:
+    began = time.perf_counter()
+    return train(demonstrations, method), time.perf_counter() - began
 
 
-def by_ingredient(lessons: dict[Path, list[Demonstration]]) -> None:
-    """Each scene's error, then the mean error as the default method tries one ingredient after another."""
-    heading("Scene", "Shortest path", "Untrained", "Learned", "Training, s")
-    scores, after, kept = [], {}, {}
-    for folder, demonstrations in lessons.items():
-        began = time.perf_counter()
-        model, examples = gather(Model.untrained(), demonstrations)
-        tried = list(stages(model, examples))
-        seconds, score = time.perf_counter() - began, errors(model, folder)
-        for name, improved in tried:
-            kept[name] = kept.get(name, 0) + (improved is not model)
-            score, model = score if improved is model else errors(improved, folder), improved
-            after.setdefault(name, []).append(score.learned)
-        scores.append(score)
-        row(folder.name, score.shortest, score.untrained, score.learned, f"{seconds:.1f}")
-    learned, before, shortest = map(fmean, zip(*scores))
-    row("**mean**", shortest, before, f"**{learned:.3f}**", "")
-    heading("Ingredient", "Scenes that kept it", "Error after it", "Change")
-    for name, values in after.items():
-        if kept[name]:
-            row(name, kept[name], fmean(values), f"{fmean(values) - before:+.3f}")
-        before = fmean(values)
+def table(heading: str, rows: dict[str, Sequence[float]]) -> None:
+    print(f"\n| {heading} |\n|---" + "|--:" * heading.count("|") + "|")
+    for name, cells in {**rows, "**mean**": np.mean([*rows.values()], axis=0)}.items():
+        print(f"| {name} |", " | ".join(f"{cell:.3f}" for cell in cells), "|", flush=True)
 
 
-def with_wandering(demonstrations: Sequence[Demonstration], seed: int) -> list[Demonstration]:
-    """A fifth of the routes become generated random walks of the same length, which bounce off the edges."""
-    random, mixed = np.random.default_rng(seed), list(demonstrations)
-    for index in random.choice(len(mixed), round(len(mixed) / 5), replace=False):
-        grid = mixed[index].grid
-        size = np.array(grid.geometry.shape) - 1.0
-        turns = random.normal(0, 0.25, round(length(mixed[index].points) / 0.5))
-        headings = random.uniform(0, 2 * np.pi) + np.cumsum(turns)
-        strides = 0.5 / grid.geometry.resolution * np.column_stack([np.sin(headings), np.cos(headings)])
-        cells = random.uniform(0, size) + np.cumsum(strides, axis=0)
-        mixed[index] = Demonstration(grid.geometry.to_metres(size - np.abs(cells % (2 * size) - size)), grid)
-    return mixed
+def sites(method: str, stops: bool = True) -> None:
+    """The share of each kind of trip that is followed, after a tour of 15 trips."""
+    rows = {}
+    for site in folders("sites"):
+        trips = list(read_demonstrations(site / "drive"))
+        model, seconds = timed(
+            trips if stops else [replace(trip, intent="stretch") for trip in trips], method
+        )
+        kinds = routes(site, "train")[::2], routes(site, "changed"), routes(site, "unchanged")
+        rows[site.name] = [*(followed(model, kind) for kind in kinds), seconds]
+    table("Site | Taught | Changed | Unchanged | Training, s", rows)
 
 
-def on_other_sites(scenes: list[Path]) -> list[float]:
-    """Each scene's error under a model of all the other sites. A site is the name before the underscore."""
-    site = {folder: folder.name.split("_")[0] for folder in scenes}
+def one_trip(method: str) -> None:
+    """The same, from each taught trip alone."""
+    rows = {}
+    for site in folders("sites"):
+        trips, taught = list(read_demonstrations(site / "drive"))[::2], routes(site, "train")[::2]
+        models = [train([trip], method) for trip in trips]
+        shares = [
+            (followed(model, [own]), followed(model, routes(site, "unchanged")))
+            for model, own in zip(models, taught)
+        ]
+        rows[site.name] = np.mean(shares, axis=0)
+    table("Site, from one trip | That trip | Unchanged", rows)
+
+
+def campus(method: str) -> None:
+    rows = {}
+    for scene in folders("campus"):
+        model, seconds = timed(routes(scene, "train"), method)
+        rows[scene.name] = [*errors(model, routes(scene, "test")).mean(axis=0)[[2, 0]], seconds]
+    table("Scene | Straight line | Learned | Training, s", rows)
+
+
+def cross_validated(method: str, folds: int = 4) -> None:
+    """Inside the training routes alone. Settings are chosen by this figure."""
+    rows = {}
+    for scene in folders("campus"):
+        given = routes(scene, "train")
+        rests = [
+            [route for number, route in enumerate(given) if number % folds != fold] for fold in range(folds)
+        ]
+        found = [errors(train(rest, method), given[fold::folds]) for fold, rest in enumerate(rests)]
+        rows[scene.name] = np.vstack(found).mean(axis=0)[[2, 0]]
+    table("Scene, cross-validated | Straight line | Learned", rows)
+
+
+def few_routes(method: str, draws: int = 3) -> None:
+    rows = {}
+    for scene in folders("campus"):
+        given = routes(scene, "train")
+        orders = [np.random.default_rng(seed).permutation(len(given)) for seed in range(draws)]
+        models = [
+            [train([given[at] for at in order[:count]], method) for order in orders] for count in (1, 3, 8)
+        ]
+        rows[scene.name] = [
+            fmean(errors(model, routes(scene, "test"))[:, 0].mean() for model in each) for each in models
+        ]
+    table("Scene | From 1 route | From 3 | From 8", rows)
+
+
+def new_site(method: str) -> None:
+    """Each scene under a model of all the other sites. A site is the name before the underscore."""
+    site = {scene: scene.name.split("_")[0] for scene in folders("campus")}
     models = {
         left_out: train(
-            [route for folder in scenes if site[folder] != left_out for route in routes(folder, "train")]
+            [route for scene in site if site[scene] != left_out for route in routes(scene, "train")], method
         )
         for left_out in sorted(set(site.values()))
     }
-    return [errors(models[site[folder]], folder).learned for folder in scenes]
+    table(
+        "Scene | Trained on other sites",
+        {scene.name: [errors(models[site[scene]], routes(scene, "test"))[:, 0].mean()] for scene in site},
+    )
 
 
-def main(parts: Sequence[str]) -> None:
-    data = data_folder() or sys.exit("no data: set MMP_DATA to the folder that holds campus/ and buildings/")
-    scenes, buildings = (sorted((data / kind).iterdir()) for kind in ("campus", "buildings"))
-    trials = {
-        "online": lambda: [
-            errors(train(routes(scene, "train"), "online"), scene).learned for scene in scenes
-        ],
-        "sites": lambda: on_other_sites(scenes),
-        "wandering": lambda: [
-            errors(train(with_wandering(routes(scene, "train"), seed)), scene).learned
-            for seed, scene in enumerate(scenes)
-        ],
-    }
-    if "campus" in parts:
-        by_ingredient({scene: routes(scene, "train") for scene in scenes})
-    if chosen := [name for name in trials if name in parts]:
-        heading("Campus", "Error")
-        for name in chosen:
-            row(name, fmean(trials[name]()))
-    if "buildings" in parts:
-        by_ingredient({building: list(read_demonstrations(building / "drive")) for building in buildings})
+def buildings(method: str) -> None:
+    rows = {}
+    for building in folders("buildings"):
+        model, seconds = timed(list(read_demonstrations(building / "drive")), method)
+        rows[building.name] = [*errors(model, routes(building, "test")).mean(axis=0)[::-1], seconds]
+    table("Building | Shortest path | Untrained | Learned | Training, s", rows)
 
+
+PARTS = {
+    part.__name__: part
+    for part in (sites, one_trip, campus, cross_validated, few_routes, new_site, buildings)
+}
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["campus", "online", "sites", "wandering", "buildings"])
+    logging.disable(logging.WARNING)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("--method", default="auto")
+    arguments = parser.parse_args()
+    for name in arguments.parts or PARTS:
+        PARTS[name](arguments.method)

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..arrays import FloatArray
-from ..costs.model import Costmap
+from ..costs.costmap import Costmap
 from ..demonstrations import polyline
 from ..errors import MmpError
 from ..files.paths import read_pairs, write_paths

@@ -1,17 +1,18 @@
-"""The nonlinear factor of a model: terms that add to the log of cost, or make it depend on direction."""
+"""The nonlinear factor of a model: feature terms that add to the log of cost, or make it directional."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import FloatArray
 from ..features.features import Features
+from ..grids.json_fields import number, numbers
+from .costmap import bounded
 
 MAX_LOG = 5.0  # the factor stays between exp(−5) and exp(5)
-MAX_DRIFT = 0.9
 
 
 class Effect(NamedTuple):
@@ -20,9 +21,18 @@ class Effect(NamedTuple):
 
 
 class Term:
-    """One ingredient of the factor. By default it prices each cell by that cell's features alone."""
+    """One part of the factor: a dataclass, whose fields are its JSON. By default a cell's features decide it."""
 
     reach = 0.0  # metres round a cell that it looks at, beyond what the features do
+
+    @classmethod
+    def from_json(cls, entry: Any, size: int) -> Term:
+        """`size` is the model's number of features. Raises ValueError if `entry` is damaged."""
+        raise NotImplementedError
+
+    def describe(self, strength: float) -> str:
+        """What it does, in a few words for the user."""
+        raise NotImplementedError
 
     def effect(self, features: Features) -> Effect:
         return Effect(self.terrain(features.values))
@@ -31,8 +41,8 @@ class Term:
         """What `values[feature, ...]` add to the log of cost, wherever they are."""
         return np.zeros(values.shape[1:], np.float32)
 
-    def shares(self, values: FloatArray) -> FloatArray | None:
-        """How much of `terrain` is owed to each feature, if the term prices features at all."""
+    def shares(self, values: FloatArray, usual: FloatArray) -> FloatArray | None:
+        """How much of `terrain` is owed to each feature's not being `usual`, if features decide it at all."""
         return None
 
     def moved(self, slots: list[int]) -> Term:
@@ -42,17 +52,38 @@ class Term:
 
 @dataclass(frozen=True, eq=False)
 class Factor:
-    """`terms` with their strengths. `levels` scale the linear term's cheap, neutral and dear costs."""
+    """`terms` with their strengths. `levels` scale the linear term's low, neutral and high costs."""
 
     terms: tuple[tuple[float, Term], ...] = ()
     levels: FloatArray = field(default_factory=lambda: np.ones(3))
+
+    def to_json(self) -> dict[str, Any]:
+        terms = [
+            {"kind": type(term).__name__, "strength": strength, **asdict(term)}  # type: ignore[call-overload]
+            for strength, term in self.terms
+        ]
+        return {"levels": self.levels, "terms": terms}
+
+    @classmethod
+    def from_json(cls, entry: Any, size: int) -> Factor:
+        from . import terms as _  # noqa: F401 (defines the kinds)
+
+        kinds, terms = {kind.__name__: kind for kind in Term.__subclasses__()}, []
+        for term in entry["terms"]:
+            if term["kind"] not in kinds:
+                raise ValueError(f"a term's kind is none of {', '.join(sorted(kinds))}")
+            terms.append((number(term, "strength", -100, 100), kinds[term["kind"]].from_json(term, size)))
+        levels = numbers(entry, "levels", 3)
+        if not ((levels > 1e-9) & (levels < 1e9)).all():
+            raise ValueError('"levels" must be positive ratios')
+        return cls(tuple(terms), levels)
 
     @property
     def reach(self) -> float:
         return max((term.reach for _, term in self.terms), default=0.0)
 
     def over(self, features: Features) -> tuple[FloatArray, FloatArray | None]:
-        """The factor in each cell, and the drift if there is any."""
+        """The factor in each cell, and the directional cost if there is any."""
         log_cost, drift = np.zeros(features.geometry.shape, np.float32), None
         for strength, term in self.terms:
             effect = _effect(term, features)
@@ -60,26 +91,23 @@ class Factor:
                 log_cost += np.float32(strength) * effect.log_cost
             if effect.drift is not None:
                 drift = np.float32(strength) * effect.drift + (0 if drift is None else drift)
-        if drift is not None:
-            norm = np.sqrt(np.einsum("rca,rca->rc", drift, drift))
-            drift *= (np.float32(MAX_DRIFT) / np.maximum(norm, np.float32(MAX_DRIFT)))[..., None]
-        return _bounded_exp(log_cost), drift
+        return _bounded_exp(log_cost), None if drift is None else bounded(drift)
 
     def terrain(self, values: FloatArray) -> FloatArray:
-        """The factor for `values[feature, n]`, with no place or direction."""
+        """The factor for `values[feature, n]`, with no location or direction."""
         values = np.asarray(values, np.float32)
         parts = (strength * term.terrain(values) for strength, term in self.terms)
         return _bounded_exp(sum(parts, np.zeros(values.shape[1])))
 
-    def shares(self, features: Features) -> tuple[FloatArray, FloatArray | None]:
-        """The parts of the factor's log that are owed to each feature, and to the place if any is."""
-        by_feature, by_place = np.zeros(features.values.shape, np.float32), None
+    def shares(self, features: Features, usual: FloatArray) -> tuple[FloatArray, FloatArray | None]:
+        """The parts of the factor's log that are owed to each feature, and to the location if any is."""
+        by_feature, by_location = np.zeros(features.values.shape, np.float32), None
         for strength, term in self.terms:
-            if (shares := term.shares(features.values)) is not None:
+            if (shares := term.shares(features.values, usual)) is not None:
                 by_feature += strength * shares
             elif (log_cost := _effect(term, features).log_cost) is not None:
-                by_place = strength * log_cost + (0 if by_place is None else by_place)
-        return by_feature, by_place
+                by_location = strength * log_cost + (0 if by_location is None else by_location)
+        return by_feature, by_location
 
     def moved(self, slots: list[int]) -> Factor:
         return replace(self, terms=tuple((strength, term.moved(slots)) for strength, term in self.terms))

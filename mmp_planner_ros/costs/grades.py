@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from .. import _core
 from ..features.inflation import UNKNOWN
 from ..grids import Pose
-from .model import Costmap
+from .costmap import Costmap
 
 CHEAPEST, COSTLIEST = 1, 98  # RViz draws 0 clear, and 99 and 100 mean blocked
 

@@ -1,41 +1,27 @@
-"""What ground costs: a linear term, times an optional nonlinear factor."""
+"""What terrain costs: a linear term, times a nonlinear factor of the features, times location terms."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..arrays import FloatArray
+from ..errors import MmpError
 from ..features.features import Features
 from ..features.spec import FeatureSpec
-from ..grids import Geometry, Grid
+from ..grids import Grid
 from ..grids.grid import feature_reach
-from ..planning.navigate import Navigator
+from .costmap import Costmap
 from .factor import Factor, Term, secant
+from .location import Location
 from .scaling import Scaling, sample_cells
 from .taught import Taught
 
 FLOOR = 1.0  # the least that the linear term charges for a metre
 CEILING = 1e4
-HOLE = 5.0  # a hole costs this many times dear ground
-
-
-@dataclass(frozen=True, eq=False)
-class Costmap:
-    """Learned cost per metre: finite, positive and without inflation, which planners add from `nav2_cost`."""
-
-    geometry: Geometry
-    cost: FloatArray
-    drift: FloatArray | None  # [row, col, (x, y)]: moving along heading h costs cost × (1 + drift · h)
-    nav2_cost: NDArray[np.uint8] | None
-    neutral: float  # what unseen ground costs
-    cheap: float  # the range that 8-bit views spread their levels over
-    dear: float
-
-    def navigator(self) -> Navigator:
-        return Navigator(self.geometry, self.cost, self.nav2_cost, self.drift)
+HOLE = 5.0  # a hole costs this many times the most expensive terrain
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +36,7 @@ class Model:
     method: str = "online"
     steps: int = 0
     taught: Taught = field(default_factory=Taught)
+    locations: tuple[Location, ...] = ()  # one for each site
 
     @classmethod
     def untrained(cls, recipe: FeatureSpec | None = None) -> Model:
@@ -61,7 +48,8 @@ class Model:
     def costmap(self, grid: Grid) -> Costmap:
         return self.costmap_of(self.recipe.apply(grid))
 
-    def costmap_of(self, features: Features) -> Costmap:
+    def costmap_of(self, features: Features, locations: Sequence[Location] | None = None) -> Costmap:
+        """With the location terms of the sites that the features' grid shows, unless `locations` says."""
         cheap, neutral, dear = self.levels()
         cost, drift = self.linear(features), None
         if self.factor is not None:
@@ -71,7 +59,44 @@ class Model:
         if features.missing.any():
             np.maximum(cost, neutral, out=cost, where=features.missing)
             np.maximum(cost, HOLE * dear, out=cost, where=features.holes)
-        return Costmap(features.geometry, cost, drift, features.nav2_cost, neutral, cheap, dear)
+        costmap = Costmap(features.geometry, cost, drift, features.nav2_cost, neutral, cheap, dear)
+        for location in self.located(features.grid) if locations is None else locations:
+            costmap = location.applied_to(costmap)
+        return costmap
+
+    def at(self, site: str) -> Model:
+        """This model with only the location terms that were taught under that name; all, if it is empty."""
+        named = tuple(each for each in self.locations if each.name == site)
+        if site and not named and any(each.has_lessons for each in self.locations):
+            names = ", ".join(sorted({f'"{each.name}"' for each in self.locations if each.name})) or "none"
+            raise MmpError(f'the model knows no site "{site}". Its named sites are: {names}')
+        return replace(self, locations=named) if site else self
+
+    def located(self, grid: Grid) -> list[Location]:
+        """The location terms that apply to `grid`, each with its pose there. None if names are in doubt."""
+        if not any(each.has_lessons for each in self.locations):
+            return []
+        found = self._found_in(grid, every=len({each.name for each in self.locations}) > 1)
+        return [each for each in found if each.has_lessons] if len({each.name for each in found}) == 1 else []
+
+    def site_problem(self, grid: Grid) -> str | None:
+        """Why none of the location terms applies to `grid`, if that is a loss."""
+        taught = [each for each in self.locations if each.has_lessons]
+        if not taught or self.located(grid):
+            return None
+        names = sorted({f'"{each.name}"' for each in self._found_in(grid, every=True)})
+        if len(names) > 1:
+            return f"no location term applies: the map fits the sites {' and '.join(names)}, so name one"
+        return (
+            None
+            if names
+            else f"no location term applies: {taught[-1].site.locate(grid, taught[-1].pose).reason}"
+        )
+
+    def _found_in(self, grid: Grid, every: bool) -> list[Location]:
+        return [
+            found for each in self.locations if (every or each.has_lessons) and (found := each.found_in(grid))
+        ]
 
     def linear(self, features: Features) -> FloatArray:
         cost = self.unfloored(features)
@@ -96,11 +121,11 @@ class Model:
         return np.clip(self.bias + self.weights @ values, FLOOR, CEILING) * self.terrain_factor(values)
 
     def terrain_factor(self, values: FloatArray) -> FloatArray:
-        """The nonlinear factor for bare `values[feature, n]`, with no place or direction."""
+        """The nonlinear factor for bare `values[feature, n]`, with no location or direction."""
         return np.ones(values.shape[1]) if self.factor is None else self.factor.terrain(values)
 
     def levels(self) -> tuple[float, float, float]:
-        """What cheap, average and dear ground costs, among all that was seen in teaching."""
+        """What cheap, average and expensive terrain costs, among all that was seen in teaching."""
         cheap, neutral, dear = (
             self.linear_levels() * (1 if self.factor is None else self.factor.levels)
         ).tolist()
@@ -131,8 +156,8 @@ class Model:
 
     def having_seen(self, recipe: FeatureSpec, features: Features) -> Model:
         """The same costs under a `recipe` that may have grown, with the scaling updated by `features`."""
-        fresh = Scaling.of(features.at(sample_cells(features)))
         slots = self.recipe.slots_in(recipe)
+        fresh = Scaling.of(self.scaling.without_spikes(features.at(sample_cells(features)), slots))
         weights = np.zeros(len(recipe.names))
         weights[slots] = self.weights
         scaling = self.scaling.widened(slots, fresh).merged(fresh)
@@ -150,10 +175,13 @@ class Model:
         shares *= secant(np.log(self.linear(features) / self.linear_levels()[1]), shares.sum(axis=0))
         named = dict(zip(features.names, shares))
         if self.factor is not None:
-            by_feature, by_place = self.factor.shares(features)
+            by_feature, by_location = self.factor.shares(features, self.scaling.mean)
             shares += by_feature
-            named |= {} if by_place is None else {"place memory": by_place}
-        rest = np.log(self.costmap_of(features).cost / self.levels()[1]) - sum(named.values())
+            named |= {} if by_location is None else {"location": by_location}
+        cost = self.costmap_of(features, ()).cost
+        rest = np.log(cost / self.levels()[1]) - sum(named.values())
+        if self.located(features.grid):
+            named["location"] = named.get("location", 0) + np.log(self.costmap_of(features).cost / cost)
         if features.missing.any():
             named["missing data"] = np.where(features.missing, rest, 0)
         if self.factor is not None:

@@ -12,6 +12,7 @@ from ..features.features import Features
 from ..features.inflation import INSCRIBED
 
 SAMPLE = 2000  # cells looked at per demonstration
+SPIKE = 10  # times the width of the usual range, outside that range
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,21 @@ class Scaling:
     def varies(self) -> np.ndarray:
         """Whether each feature has changed by more than float32's rounding."""
         return np.asarray(self.high - self.low > np.maximum(1e-6 * np.abs(self.mean), 1e-12))
+
+    def without_spikes(self, sample: FloatArray, slots: list[int]) -> FloatArray:
+        """`sample[feature, n]` with the median for values far outside both its own bulk and the range so far.
+
+        One bad cell would otherwise set a feature's scale for good. This estimate's features are at `slots`.
+        """
+        ranks = (np.array([0.02, 0.5, 0.98]) * sample.shape[1]).astype(int)
+        low, median, high = np.sort(sample, axis=1)[:, ranks].T[..., None].astype(float)
+        if self.count:
+            low[slots, 0], high[slots, 0] = (
+                np.minimum(low[slots, 0], self.low),
+                np.maximum(high[slots, 0], self.high),
+            )
+        spikes = (np.abs(sample - np.clip(sample, low, high)) > SPIKE * (high - low)) & (high > low)
+        return np.where(spikes, median, sample)
 
     def merged(self, other: Scaling) -> Scaling:
         count = self.count + other.count

@@ -2,33 +2,59 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ..arrays import FloatArray
-from ..demonstrations.polyline import points_at, resample
+from ..demonstrations.polyline import length, points_at, resample
+from ..errors import MmpError
+from ..grids.site.packing import pack, unpack
+from ..limits import MAX_MODEL_BYTES
 
-PROBES = 8  # points kept of each route
-IN_A_ROW = 3  # so many neighbouring probes on a route are no coincidence
 TOLERANCE = 0.012  # metres: a route survives rounding to centimetres
+NEAR = 0.3  # metres within which another drive along the same way would pass
+CHUNK = 4000  # characters, past which a chunk is closed
 
 
 @dataclass(frozen=True, eq=False)
 class Taught:
-    """`probes[route, PROBES, (x, y)]` in metres."""
+    """Packed rows of x and y in millimetres, and 1 where a route begins. A step repacks only the last chunk."""
 
-    probes: FloatArray = field(default_factory=lambda: np.zeros((0, PROBES, 2)))
+    chunks: tuple[str, ...] = ()
 
     def including(self, *routes: FloatArray) -> Taught:
-        fractions = (np.arange(PROBES) + 0.5) / PROBES
-        return Taught(
-            np.concatenate([self.probes, [points_at(route, fractions).round(3) for route in routes]])
-        )
+        taught = self
+        for route in routes:
+            count = max(round(length(route) / 3), 8)
+            taught = taught.with_probes(points_at(route, (np.arange(count) + 0.5) / count))
+        return taught
+
+    def with_probes(self, points: FloatArray) -> Taught:
+        rows, chunks = np.column_stack([np.round(1000 * points), np.arange(len(points)) == 0]), self.chunks
+        if chunks and len(chunks[-1]) < CHUNK:
+            rows, chunks = np.vstack([_rows(chunks[-1]), rows]), chunks[:-1]
+        return Taught((*chunks, pack(rows, "<i8")))
 
     def overlaps(self, route: FloatArray) -> bool:
+        """Whether the route runs exactly through a taught one's probes, wherever it comes near them."""
         from scipy.spatial import KDTree  # slow to import, and planning alone does not need it
 
-        distance, _ = KDTree(resample(route, TOLERANCE)).query(self.probes, distance_upper_bound=TOLERANCE)
-        runs = np.lib.stride_tricks.sliding_window_view(distance < TOLERANCE, IN_A_ROW, axis=1)
-        return bool(runs.all(axis=2).any())
+        dense = resample(route, TOLERANCE)
+        distance, nearest = KDTree(dense).query(self._probes[:, :2] / 1000, distance_upper_bound=NEAR)
+        beside, owner = (nearest > 0) & (nearest < len(dense) - 1), np.cumsum(self._probes[:, 2] != 0)
+        near, on = (np.bincount(owner[beside], hit) for hit in (None, distance[beside] < TOLERANCE))
+        return bool(((on >= 4) & (on >= 0.9 * near)).any())
+
+    @cached_property
+    def _probes(self) -> np.ndarray:
+        return np.vstack([np.zeros((0, 3), np.int64), *map(_rows, self.chunks)])
+
+
+def _rows(chunk: str) -> np.ndarray:
+    try:
+        return unpack(chunk, "<i8", MAX_MODEL_BYTES // 8).reshape(-1, 3)
+    except (ValueError, zlib.error) as error:
+        raise MmpError(f'the model is damaged: "taught": {error}') from error

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..arrays import FloatArray
 from ..codecs.common import decode_geometry
-from ..costs.model import Costmap
+from ..costs.costmap import Costmap
 from ..demonstrations.polyline import separation
 from ..errors import MmpError
 from ..features.inflation import Inflation

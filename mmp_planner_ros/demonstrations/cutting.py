@@ -1,8 +1,9 @@
-"""Cutting a drive into pieces that each go somewhere."""
+"""Cutting a drive into trips: from where the operator set off to where they stopped."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,19 +11,25 @@ import numpy as np
 from ..arrays import FloatArray
 
 # Every constant of the cutting is here. Distances are metres, times seconds.
-PIECE_CELLS = 120  # a piece is about this many cells long, so coarse outdoor grids get longer ones,
-SHORTEST_PIECE, LONGEST_PIECE = 12.0, 40.0  # within these bounds
-LONGEST_TAIL = 1.3  # pieces' lengths that the last piece of a stretch may have; a longer one is halved
+LONGEST = 200.0  # a drive that goes on for longer without a stop is cut
 SPACING = 0.1  # the robot stands still until it is this far from its last point,
 JITTER_SPACING, MAX_SPACING = 2.5, 0.8  # or this many times the poses' jitter, up to a limit
 JITTER_POSES = 20  # over which jitter is averaged
-MIN_SPAN = 2.0  # a piece whose ends are closer than this goes nowhere
-SCRAP = 0.5  # shorter than this is manoeuvring, and not worth a verdict
-DETOUR = 2.5  # driving this many times the distance between two points is a reversal or a loop,
-MIN_DETOUR = 0.6  # once it is this long: a small correction of the pose is neither
+STOP, TURNING_STOP = (
+    2.5,
+    4.0,
+)  # standing this long ends a trip, and so does turning on the spot for the second;
+LONGEST_STOP = 10.0  # proportionally longer where the spacing is wider, up to this
+TURN = 0.3  # radians of turning that are not standing
+MIN_SPAN = 2.0  # a trip whose ends are closer than this goes nowhere, unless a wall is between them
+SCRAP = 0.5  # shorter than this is not worth a verdict
+LOOP = 4.0  # driving this many times the distance between two points in sight of each other is a loop,
+MIN_LOOP, WIDEST_LOOP = 0.6, 3.0  # once it is longer than the first, and they are nearer than the second
+MANOEUVRE = 3.0  # a shorter loop, such as backing up, is erased; a longer one is cut at its far end
 JUMP, ACCELERATION = 0.4, 2.0  # a step this much longer than speed and acceleration (m/s²) allow is a jump
 BLIND_TIME, BLIND_STEP = 2.0, 1.5  # after so long without a pose, the way over so long a step is unknown
-PAUSE = 10.0  # standing this long, the teacher has arrived
+
+InSight = Callable[[FloatArray, FloatArray], bool]
 
 
 class Piece(NamedTuple):
@@ -30,49 +37,50 @@ class Piece(NamedTuple):
 
     points: FloatArray
     stamps: FloatArray
+    is_trip: bool  # the operator chose both ends; otherwise it is a stretch of a longer drive
     fault: str = ""
 
 
-def piece_length(resolution: float) -> float:
-    return min(max(PIECE_CELLS * resolution, SHORTEST_PIECE), LONGEST_PIECE)
-
-
 class Cutter:
-    """Takes positions in order of time, and gives each piece once the drive has gone well past its end."""
+    """Takes poses in order of time. `in_sight(a, b)` tells whether no wall lies between two points."""
 
-    def __init__(self) -> None:
-        self._open = np.empty((0, 4))  # the stretch not yet cut: x, y, stamp, metres driven
+    def __init__(self, in_sight: InSight = lambda a, b: True) -> None:
+        self.longest = LONGEST
+        self._in_sight = in_sight
+        self._open = np.empty((0, 4))  # what is not yet cut: x, y, stamp, metres driven
+        self._from_rest = True  # whether that began at a stop, or where teaching did
+        self._still = (0.0, 0.0)  # since when, and at which yaw, the robot has neither moved nor turned
         self._last = (math.nan, math.nan, math.nan)  # x, y, stamp; standstill included
         self._stride = (0.0, 0.0)  # from the pose before that one
         self._speeds = (0.0, 0.0)  # the last two: a jump that spans two poses must not pass for speed
         self._jitter = 0.0
-        self._length = SHORTEST_PIECE
 
-    def add(self, stamp: float, x: float, y: float, length: float = SHORTEST_PIECE) -> list[Piece]:
-        """`length` is how long pieces should be, in metres."""
-        self._length = length
-        pieces = self.close() if self._jumps(stamp, x, y) else []
+    def add(self, stamp: float, x: float, y: float, yaw: float = 0.0) -> list[Piece]:
+        pieces = self.close(at_rest=False) if self._jumps(stamp, x, y) and len(self._open) else []
         if not len(self._open):
-            self._open = np.array([[x, y, stamp, 0.0]])
+            self._open, self._still = np.array([[x, y, stamp, 0.0]]), (stamp, yaw)
             return pieces
         last_x, last_y, last_stamp, driven = self._open[-1].tolist()
         step = math.hypot(x - last_x, y - last_y)
-        if step < min(max(SPACING, JITTER_SPACING * self._jitter), MAX_SPACING):
-            if stamp - last_stamp > PAUSE:
-                pieces += self._cut_stretch(len(self._open) - 1)
-                self._open[0, 2] = stamp
-            return pieces
-        self._open = np.vstack([self._open, [x, y, stamp, driven + step]])
-        while (turn := self._turning_point()) is not None:
-            pieces += self._cut_stretch(turn)
-        if self._driven_to(-1) >= (1 + LONGEST_TAIL / 2) * length:
-            pieces += self._cut(self._index_at(length))
+        spacing = min(max(SPACING, JITTER_SPACING * self._jitter), MAX_SPACING)
+        # Poses may cease while the robot stands, so a stop can show only as a slow step.
+        halted = max((stamp - self._still[0]) / STOP, (stamp - last_stamp) / TURNING_STOP)
+        if halted > min(max(spacing, step - spacing) / SPACING, LONGEST_STOP / TURNING_STOP):
+            pieces += self._cut(len(self._open) - 1, at_rest=True)
+            self._open[0, 2] = stamp - step  # as if it set off at 1 m/s
+        if step >= spacing or abs(math.remainder(yaw - self._still[1], math.tau)) > TURN:
+            self._still = stamp, yaw
+        if step >= spacing:
+            self._open = np.vstack([self._open, [x, y, stamp, driven + step]])
+            pieces += self._cut_loops()
+            if self._open[-1, 3] - self._open[0, 3] > self.longest:
+                pieces += self._cut(len(self._open) - 1, at_rest=False)
         return pieces
 
-    def close(self) -> list[Piece]:
-        """End the stretch here: the next position is not joined to it."""
-        pieces = self._cut_stretch(len(self._open) - 1) if len(self._open) else []
-        self._open = np.empty((0, 4))
+    def close(self, at_rest: bool = True) -> list[Piece]:
+        """End here, as when teach mode is turned off. The next pose is not joined to this one."""
+        pieces = self._cut(len(self._open) - 1, at_rest) if len(self._open) else []
+        self._open, self._from_rest = np.empty((0, 4)), at_rest
         return pieces
 
     def _jumps(self, stamp: float, x: float, y: float) -> bool:
@@ -87,35 +95,44 @@ class Cutter:
             self._stride, self._jitter = stride, self._jitter + (jolt - self._jitter) / JITTER_POSES
         return too_fast or (elapsed > BLIND_TIME and step > BLIND_STEP)
 
-    def _turning_point(self) -> int | None:
-        """If the newest point ends a reversal or a loop, the index of its far end."""
+    def _cut_loops(self) -> list[Piece]:
+        """Deal with the loop or the reversal that the newest point ends, if it ends one."""
         points, driven = self._open[:, :2], self._open[-1, 3] - self._open[:, 3]
         to_newest = np.hypot(*(points - points[-1]).T)
-        returns = np.flatnonzero((driven > DETOUR * to_newest) & (driven > MIN_DETOUR))
+        # A reversal shows at once, and whether it was only a manoeuvre shows later.
+        returns = np.flatnonzero(
+            (driven > np.maximum(LOOP * to_newest, MIN_LOOP)) & (to_newest < WIDEST_LOOP)
+        )
         if not len(returns):
-            return None
-        start = int(returns[-1])
-        farness = to_newest + np.hypot(*(points - points[start]).T)
-        return start + 1 + int(np.argmax(farness[start + 1 : -1]))
-
-    def _driven_to(self, index: int) -> float:
-        return float(self._open[index, 3] - self._open[0, 3])
-
-    def _index_at(self, metres: float) -> int:
-        return int(np.searchsorted(self._open[:, 3], self._open[0, 3] + metres))
-
-    def _cut_stretch(self, end: int) -> list[Piece]:
-        if self._driven_to(end) <= LONGEST_TAIL * self._length:
-            return self._cut(end)
-        middle = self._index_at(self._driven_to(end) / 2)
-        return self._cut(middle) + self._cut(end - middle)
-
-    def _cut(self, end: int) -> list[Piece]:
-        """Take off the points up to `end`, which stays as the start of the rest."""
-        length, rows = self._driven_to(end), self._open[: end + 1].copy()
-        self._open = self._open[end:]
-        if length < SCRAP:
             return []
-        span = math.dist(rows[0, :2], rows[-1, :2])
-        fault = f"it goes nowhere: its ends are {span:.1f} m apart" if span < MIN_SPAN else ""
-        return [Piece(rows[:, :2], rows[:, 2], fault)]
+        start = int(returns[np.argmin(to_newest[returns])])
+        if not self._in_sight(points[start], points[-1]):
+            return []
+        farness = to_newest + np.hypot(*(points - points[start]).T)
+        far_end = start + 1 + int(np.argmax(farness[start + 1 : -1]))
+        if driven[start] > MANOEUVRE:
+            return self._cut(far_end, at_rest=False) + self._cut_loops()
+        return []
+
+    def _cut(self, end: int, at_rest: bool) -> list[Piece]:
+        """Take off the points up to `end`, which stays as the start of the rest."""
+        rows, is_trip = _without_manoeuvres(self._open[: end + 1]), self._from_rest and at_rest
+        self._open, self._from_rest = self._open[end:].copy(), at_rest
+        if rows[-1, 3] - rows[0, 3] < SCRAP:
+            return []
+        first, last = rows[0, :2], rows[-1, :2]
+        nowhere = (span := math.dist(first, last)) < MIN_SPAN and self._in_sight(first, last)
+        fault = f"it goes nowhere: its ends are {span:.1f} m apart" if nowhere else ""
+        return [Piece(rows[:, :2], rows[:, 2], is_trip, fault)]
+
+
+def _without_manoeuvres(rows: FloatArray) -> FloatArray:
+    """Skip from each point to the last one soon after it at which the robot was back in the same spot."""
+    kept, at = [], 0
+    while at < len(rows):
+        kept.append(at)
+        soon = rows[at + 1 : np.searchsorted(rows[:, 3], rows[at, 3] + 2 * MANOEUVRE)]
+        driven, apart = soon[:, 3] - rows[at, 3], np.hypot(*(soon[:, :2] - rows[at, :2]).T)
+        back = np.flatnonzero((driven > MIN_LOOP) & (apart < 2 * SPACING))
+        at += 1 + (int(back[-1]) if len(back) else 0)
+    return rows[kept]

@@ -1,18 +1,28 @@
-"""Following the robot through the transform history, and pairing each piece of its way with the ground."""
+"""Following the robot through the transform history, and pairing each of its trips with the terrain."""
 
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
+import numpy as np
+
+from ..arrays import FloatArray
 from ..errors import MmpError
+from ..grids import OCCUPANCY
 from ..grids.fusion import MapFusion
+from ..grids.rigid import Rigid
+from ..grids.site.walls import OCCUPIED
 from ..grids.transforms import Transforms
 from .autonomy import Autonomy
-from .cutting import BLIND_TIME, Cutter, Piece, piece_length
-from .demonstration import Verdict
+from .cutting import BLIND_TIME, LONGEST, Cutter, Piece
+from .demonstration import Demonstration, Verdict
 from .pairing import Outcome, pair
+from .polyline import resample
 
 POSE_PERIOD = 0.04  # seconds: poses that come faster add work and no detail
+TRIP_CELLS = 1000  # the longest trip where there is no map, since each keeps its own copy of the terrain
+NARROWEST = 0.4  # metres: a gap that the robot can see through and not drive through is no way
 NAV2_DRIVES = "Nav2 was driving"
 
 
@@ -23,7 +33,7 @@ class Drive:
         self._prefer_odometry = prefer_odometry
         self._transforms, self._fusion, self._name = transforms, fusion, name
         self.autonomy = Autonomy(transforms)
-        self._cutter = Cutter()
+        self._cutter = Cutter(self._in_sight)
         self._frame = ""  # of the open stretch
         self._count = 0
         self._at, self._began = -math.inf, math.nan
@@ -45,14 +55,14 @@ class Drive:
             return False
         return transforms.root(mover.child) == transforms.root(self._fusion.frame)
 
-    def position(self, stamp: float, by_odometry: bool) -> tuple[float, float]:
-        """Where the robot was in the ground's frame."""
+    def position(self, stamp: float, by_odometry: bool) -> Rigid:
+        """Where the robot was in the map's frame."""
         transforms, base = self._transforms, self._transforms.base
         if not (by_odometry and transforms.odometry):
-            return transforms.lookup(base, self._fusion.frame, stamp)[:2]
+            return transforms.lookup(base, self._fusion.frame, stamp)
         if transforms.root(base) != transforms.root(transforms.odometry.child):
             base = transforms.odometry.child
-        return transforms.by_odometry(base, self._fusion.frame, stamp)[:2]
+        return transforms.by_odometry(base, self._fusion.frame, stamp)
 
     def step(self) -> list[Outcome]:
         """Take the next pose."""
@@ -62,17 +72,20 @@ class Drive:
         self._at, self._frame = stamp, frame
         self._began = stamp if math.isnan(self._began) else self._began
         try:
-            position = self.position(stamp, by_odometry)
+            x, y, _, qx, qy, qz, qw = self.position(stamp, by_odometry)
         except MmpError as error:
             return outcomes + self._leave_out(str(error))
-        if self.autonomy.drives(stamp, position, frame):
+        if self.autonomy.drives(stamp, (x, y), frame):
             return outcomes + self._leave_out(NAV2_DRIVES)
         outcomes += self._end_leaving_out()
-        return outcomes + self._paired(self._cutter.add(stamp, *position, piece_length(resolution)))
+        is_mapped = OCCUPANCY in self._fusion.layers
+        self._cutter.longest = LONGEST if is_mapped else float(np.clip(TRIP_CELLS * resolution, 60, LONGEST))
+        yaw = math.atan2(2 * (qw * qz + qx * qy), 1 - 2 * (qy * qy + qz * qz))
+        return outcomes + self._paired(self._cutter.add(stamp, x, y, yaw))
 
-    def close(self) -> list[Outcome]:
-        """Give up what is open. The next pose starts a new stretch."""
-        return self._paired(self._cutter.close()) + self._end_leaving_out()
+    def close(self, at_rest: bool = True) -> list[Outcome]:
+        """End the open trip. The next pose starts a new one."""
+        return self._paired(self._cutter.close(at_rest)) + self._end_leaving_out()
 
     def skip_to(self, stamp: float, reason: str) -> list[Outcome]:
         """Leave out all poses up to `stamp`."""
@@ -100,7 +113,7 @@ class Drive:
         if self._left_out and (self._left_out[0] == NAV2_DRIVES) == (reason == NAV2_DRIVES):
             self._left_out = (*self._left_out[:2], self._at)
             return []
-        outcomes = self.close()
+        outcomes = self.close(at_rest=reason == NAV2_DRIVES)
         self._left_out = (reason, self._at, self._at)
         return outcomes
 
@@ -112,16 +125,32 @@ class Drive:
 
     def _paired(self, pieces: list[Piece]) -> list[Outcome]:
         outcomes: list[Outcome] = []
-        for points, stamps, fault in pieces:
+        for points, stamps, is_trip, fault in pieces:
             name = self._next_name(stamps[0], stamps[-1])
             if not fault and self._frame != self._fusion.frame:
                 fault = f'the grid changed its frame from "{self._frame}" to "{self._fusion.frame}"'
-            outcomes.append(
+            outcome = (
                 Verdict(name, "rejected", fault) if fault else pair(name, points, self._fusion, stamps[-1])
             )
+            if isinstance(outcome, Demonstration):
+                outcome = replace(outcome, intent="trip" if is_trip else "stretch", stamps=stamps)
+            outcomes.append(outcome)
         return outcomes
 
+    def _in_sight(self, here: FloatArray, there: FloatArray) -> bool:
+        """Whether no wall lies between two points, so that their distance on the map is the straight one."""
+        if OCCUPANCY not in self._fusion.layers:
+            return True
+        middle = resample(np.array([here, there]), self._fusion.resolution / 2)
+        across = (there - here)[::-1] * (-1, 1) / max(math.dist(here, there), 1e-9)
+        line = np.vstack([middle + share * NARROWEST * across for share in np.linspace(-0.5, 0.5, 9)])
+        try:
+            grid = self._fusion.around(line, 0.0, self._at)
+        except MmpError:
+            return True
+        return grid is None or not (grid.layers[OCCUPANCY][grid.geometry.index(line)] >= OCCUPIED).any()
+
     def _next_name(self, start: float, end: float) -> str:
-        """With the seconds since the first pose, by which to find the piece in a recording."""
+        """With the seconds since the first pose, by which to find the trip in a recording."""
         self._count += 1
         return f"{self._name} {self._count} ({start - self._began:.0f}-{end - self._began:.0f} s)"

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import FloatArray
-from ..costs.model import Costmap, Model
+from ..costs.costmap import Costmap
+from ..costs.model import Model
 from ..demonstrations.demonstration import Demonstration, Verdict
 from ..demonstrations.polyline import length, separation
 from ..errors import MmpError

@@ -4,9 +4,9 @@ import numpy as np
 
 from ..arrays import FloatArray
 from ..grids import OCCUPANCY, Grid
+from ..grids.site.walls import OCCUPIED
 from .filters import distance_to
 
-OCCUPIED = 65  # map_server's usual threshold, for maps that hold probabilities
 NAMES = ("wall_within@1.5m", "wall_within@3.0m", "occupancy")
 NEAR_WALL = NAMES[1]
 

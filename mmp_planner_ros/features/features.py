@@ -1,8 +1,8 @@
-"""The numbers that a model prices, for each cell of some ground."""
+"""The numbers that a model computes cost from, for each cell of a grid."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -12,14 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import BoolArray, FloatArray
-from ..grids import Geometry, Window
+from ..grids import Geometry, Grid, Window
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """`planes[feature][row, col]`, NaN where there is no data, and what else pricing needs of the grid.
+    """`planes[feature][row, col]`, NaN where there is no data, and what else a model needs of the grid.
 
-    One array of planes is quicker to price again and again. A list can share the grid's own memory.
+    One array of planes is quicker to use again and again. A list can share the grid's own memory.
     """
 
     geometry: Geometry
@@ -30,6 +30,7 @@ class Features:
     holes: BoolArray  # unseen, in the midst of ground that was seen
     nav2_cost: NDArray[np.uint8] | None
     height: FloatArray | None  # metres, for uphill against downhill
+    grid: Grid  # all that was known, by which a site is recognised
     source: Features | None = None  # what these were cropped from
     memo: WeakKeyDictionary[Any, Any] = field(default_factory=WeakKeyDictionary)  # results that models keep
 
@@ -41,6 +42,20 @@ class Features:
     @property
     def whole(self) -> Features:
         return self.source or self
+
+    @property
+    def owned_bytes(self) -> int:
+        """The memory that these take beyond their source's."""
+        return 0 if self.source else self.values.nbytes
+
+    def copy(self) -> Features:
+        """With arrays of their own, which keep no larger source alive."""
+        arrays: dict[str, Any] = {
+            name: value.copy()
+            for name, value in vars(self).items()
+            if isinstance(value, np.ndarray) and name != "values"
+        }
+        return replace(self, **arrays, source=None, memo=WeakKeyDictionary())
 
     def crop(self, window: Window) -> Features:
         planes = self.planes
@@ -55,6 +70,7 @@ class Features:
             self.holes[window],
             None if self.nav2_cost is None else self.nav2_cost[window],
             None if self.height is None else self.height[window],
+            self.grid,
             self.whole,
         )
 

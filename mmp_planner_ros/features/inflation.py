@@ -34,7 +34,7 @@ class Inflation:
     robot_radius: float = 0.22
     inflation_radius: float = 0.7
     cost_scaling_factor: float = 3.0
-    footprint_padding: float | None = None  # None if `robot_radius` is the inscribed radius already
+    footprint_padding: float | None = 0.01  # None if `robot_radius` is the inscribed radius already
     lethal_cost_threshold: float = 65  # as map_saver's: Cartographer's walls are below Nav2's default of 100
 
     def __post_init__(self) -> None:

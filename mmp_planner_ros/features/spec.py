@@ -1,8 +1,8 @@
-"""Which features a model prices, and how they come from a grid's layers."""
+"""Which features a model uses, and how they come from a grid's layers."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import ModuleType
@@ -46,7 +46,7 @@ class FeatureSpec:
         return (*derived, *labels, *self._measurements())
 
     def grown(self, grid: Grid, route: FloatArray) -> FeatureSpec:
-        """This recipe with the layers that `grid` knows along most of `route` (metres), and their classes."""
+        """This spec with the layers that `grid` knows along most of `route` (metres), and their classes."""
         grid, under = with_elevation(grid), grid.geometry.index(route)
         known = {name: np.isfinite(layer[under]).mean() for name, layer in grid.layers.items()}
         enough = max(known.values(), default=0) / 2
@@ -64,7 +64,7 @@ class FeatureSpec:
         return replace(self, layers=tuple(sorted(layers)), classes=dict(sorted(classes.items())))
 
     def slots_in(self, grown: FeatureSpec) -> list[int]:
-        """Where each of these features is among those of a recipe that has `grown` from this one."""
+        """Where each of these features is among those of a spec that has `grown` from this one."""
         return [grown.names.index(name) for name in self.names]
 
     def require_layers(self, grid: Grid) -> None:
@@ -74,10 +74,27 @@ class FeatureSpec:
                 f"the grid has no layer {', '.join(lacking)}, which the model needs. It has: {has}"
             )
 
-    def apply(self, grid: Grid, *, once: bool = False) -> Features:
-        """Features that will be priced only `once` are not worth copying into one array."""
+    def usual_values(self, grids: Iterable[Grid]) -> dict[str, float]:
+        """The median of each layer that only some of the `grids` have."""
+        grids = [with_elevation(grid) for grid in grids]
+        lacking = [name for name in self.layers if not all(name in grid.layers for grid in grids)]
+        having = {
+            name: [grid.layers[name][::4, ::4].ravel() for grid in grids if name in grid.layers]
+            for name in lacking
+        }
+        known = {name: np.sort(np.concatenate(parts[-8:])) for name, parts in having.items() if parts}
+        return {name: float(values[np.isfinite(values).sum() // 2]) for name, values in known.items()}
+
+    def apply(self, grid: Grid, *, once: bool = False, usual: Mapping[str, float] | None = None) -> Features:
+        """Features that will be used only `once` are not worth copying into one array.
+
+        A layer that the grid lacks is given its `usual` value everywhere, so that it favours no route.
+        """
+        given, grid = grid, with_elevation(grid)
+        if absent := {name: value for name, value in (usual or {}).items() if name not in grid.layers}:
+            filled = {name: np.full(grid.geometry.shape, value, np.float32) for name, value in absent.items()}
+            grid = replace(grid, layers={**grid.layers, **filled})
         self.require_layers(grid)
-        grid = with_elevation(grid)
         rows, cols = grid.geometry.shape
         require_within("feature values", len(self.names) * rows * cols, MAX_VALUES)
         planes: Any = (
@@ -96,7 +113,7 @@ class FeatureSpec:
         holes = enclosed(unseen) if unseen.any() else unseen
         nav2_cost = self.inflation.nav2_cost(grid)
         height = terrain.relief(grid) if ELEVATION in self.layers else None
-        return Features(grid.geometry, self.names, planes, missing, unseen, holes, nav2_cost, height)
+        return Features(grid.geometry, self.names, planes, missing, unseen, holes, nav2_cost, height, given)
 
     def _modules(self) -> list[ModuleType]:
         return [module for needs, module in _DERIVED.items() if set(needs) <= set(self.layers)]
@@ -115,6 +132,6 @@ class FeatureSpec:
         yield from (grid.layers[name] for name in self._measurements())
 
     def _unseen(self, grid: Grid) -> BoolArray:
-        """Gaps in elevation or, without it, in all that is sensed. Nav2 prices a map's unknown cells."""
+        """Gaps in elevation or, without it, in all that is sensed. A map's unknown cells are Nav2's affair."""
         sensed = {ELEVATION} & set(self.layers) or set(self.layers) - {OCCUPANCY}
         return np.asarray(np.logical_and.reduce([~np.isfinite(grid.layers[name]) for name in sensed]))

@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 import json
+import zlib
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..costs.json_fields import as_lists, indices, numbers
+from ..costs.factor import Factor
+from ..costs.location import Location
 from ..costs.model import Model
 from ..costs.scaling import Scaling
-from ..costs.taught import PROBES, Taught
+from ..costs.taught import Taught
 from ..errors import MmpError
 from ..features.inflation import Inflation
 from ..features.spec import FeatureSpec
+from ..grids.json_fields import as_lists, indices, numbers
 from ..limits import MAX_MODEL_BYTES, require_within
 from .atomic import write_atomically
-from .factor_json import factor_from_json, factor_to_json
+from .model_format_1 import upgraded
 from .reading import reading
 
-FORMAT, VERSION = "mmp_planner_ros/model", 1
+FORMAT, VERSION = "mmp_planner_ros/model", 2
 
 
 def save_model(model: Model, path: str | Path) -> None:
@@ -43,8 +46,9 @@ def model_to_json(model: Model) -> str:
         "bias": model.bias,
         "weights": dict(zip(model.recipe.names, model.weights.tolist())),
         "scaling": asdict(model.scaling),
-        "factor": model.factor and factor_to_json(model.factor),
-        "taught": model.taught.probes,
+        "factor": model.factor and model.factor.to_json(),
+        "locations": [location.to_json() for location in model.locations],
+        "taught": model.taught.chunks,
     }
     lines = [
         f'"{key}": {json.dumps(value, default=as_lists, allow_nan=False)}' for key, value in document.items()
@@ -60,15 +64,16 @@ def model_from_json(text: str | bytes) -> Model:
         raise MmpError(f"not a model: it is not valid JSON ({error})") from error
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise MmpError(f'not a model: its "format" is not "{FORMAT}"')
-    if document.get("version") != VERSION:
+    if document.get("version") not in (1, VERSION):
         raise MmpError(
-            f"the model has format version {document.get('version')!r}, and this release reads {VERSION}"
+            f"the model has format version {document.get('version')!r}, "
+            f"and this release reads up to {VERSION}"
         )
     try:
-        return _model(document)
+        return _model(upgraded(document) if document["version"] == 1 else document)
     except KeyError as error:
         raise MmpError(f"the model is damaged: it lacks {error}") from error
-    except (TypeError, ValueError, AttributeError, OverflowError) as error:
+    except (TypeError, ValueError, AttributeError, OverflowError, zlib.error) as error:
         raise MmpError(f"the model is damaged: {error}") from error
 
 
@@ -86,10 +91,11 @@ def _model(document: dict[str, Any]) -> Model:
         ),
         np.array([numbers(document["weights"], name) for name in recipe.names], dtype=float),
         float(numbers(document, "bias")),
-        None if document["factor"] is None else factor_from_json(document["factor"], size),
+        None if document["factor"] is None else Factor.from_json(document["factor"], size),
         str(document["method"]),
         int(indices(document, "steps", 2**53)),
-        Taught(numbers(document, "taught", -1, PROBES, 2)),
+        Taught(tuple(map(str, document["taught"]))),
+        tuple(map(Location.from_json, document["locations"])),
     )
 
 

@@ -10,8 +10,9 @@ import yaml
 
 from ..errors import MmpError, concerning
 from ..grids import Grid
+from ..grids.region import Region
 from ..learning.priors.priors import Constraint, Priors
-from ..learning.priors.terrains import Described, Region, Sampled
+from ..learning.priors.terrains import Described, Sampled
 from ..limits import MAX_COST_RATIO, MAX_PRIOR_ENTRIES, require_within
 from .model_file import load_model
 from .reading import Settings, number, quoted

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
 import numpy as np
 
 from ..arrays import BoolArray, FloatArray
+from ..costs.costmap import Costmap
 from ..costs.scaling import sample_cells
 from ..demonstrations import polyline
 from ..demonstrations.demonstration import Demonstration, Verdict, leeway
@@ -17,22 +18,38 @@ from ..errors import UnusableDemonstrationError
 from ..features.features import Features
 from ..features.inflation import INSCRIBED, LETHAL
 from ..features.spec import FeatureSpec
-from ..grids import Window
+from ..grids import Geometry, Window
+from ..grids.resample import block_at, lattice_offset
 from ..planning.navigate import nav2_factor
 from ..planning.search import Route, Trace, plan, trace
+from .settings import LOSS_REACH
 
 SHORTEST = 3  # cells between the ends of a usable route
-LOSS_REACH = 1.5  # metres from the teacher's route at which the loss is full
 
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """The teacher's `route` as (row, col) in the window of `features`."""
+    """The usable part of a demonstration, and the features in a window round it."""
 
+    demonstration: Demonstration
     features: Features
-    route: FloatArray
     verdict: Verdict
     extra_loss: FloatArray | None = None  # where prior knowledge marks a poor choice
+
+    @classmethod
+    def of(cls, demonstration: Demonstration, features: Features, verdict: Verdict) -> Example:
+        points = demonstration.points
+        window = features.geometry.window(points, leeway(points, demonstration.grid.layers))
+        return cls(demonstration, features.crop(window), verdict)
+
+    @property
+    def geometry(self) -> Geometry:
+        return self.features.geometry
+
+    @cached_property
+    def route(self) -> FloatArray:
+        """The teacher's, as (row, col) in the window."""
+        return self.geometry.to_cells(self.demonstration.points)
 
     @property
     def start(self) -> FloatArray:
@@ -44,7 +61,7 @@ class Example:
 
     @cached_property
     def teacher(self) -> Trace:
-        return trace(self.route, self.features.geometry.shape)
+        return trace(self.route, self.geometry.shape)
 
     @cached_property
     def distance(self) -> FloatArray:
@@ -54,15 +71,14 @@ class Example:
     @cached_property
     def surroundings(self) -> tuple[Window, FloatArray]:
         """The block of cells that holds all within the loss's reach of the route, and `distance` in it."""
-        geometry = self.features.geometry
-        window = geometry.window(geometry.to_metres(self.route), self._loss_reach)
+        window = self.geometry.window(self.demonstration.points, self._loss_reach)
         return window, self._distance_in(window)
 
     @cached_property
     def loss(self) -> FloatArray:
         """0 on the teacher's route, growing to 1 away from it, and beyond 1 in poor regions."""
         window, distance = self.surroundings
-        loss = np.ones(self.features.geometry.shape, np.float32)
+        loss = np.ones(self.geometry.shape, np.float32)
         np.minimum(distance * np.float32(1 / self._loss_reach), 1, out=loss[window])
         return loss if self.extra_loss is None else loss * (1 + self.extra_loss)
 
@@ -70,18 +86,21 @@ class Example:
     def safety(self) -> FloatArray:
         """What planners multiply the learned cost by; infinite where blocked.
 
-        The teacher may have passed closer to a wall than the robot's radius allows. Those cells are dear
+        The teacher may have passed closer to a wall than the robot's radius allows. Those cells are expensive
         but open here, or no plan could follow the teacher.
         """
-        nav2_cost = self.features.nav2_cost
-        if nav2_cost is None:
-            return np.ones(self.features.geometry.shape, np.float32)
-        window, distance = self.surroundings
-        opened = nav2_cost.copy()
-        opened[window] -= (distance <= 1.5 * self.features.geometry.resolution) & (
-            opened[window] == INSCRIBED
-        )
+        if self.features.nav2_cost is None:
+            return np.ones(self.geometry.shape, np.float32)
+        (window, distance), opened = self.surroundings, self.features.nav2_cost.copy()
+        opened[window] -= (distance <= 1.5 * self.geometry.resolution) & (opened[window] == INSCRIBED)
         return nav2_factor(opened)
+
+    def costs_in(self, costmap: Costmap) -> tuple[FloatArray, FloatArray | None]:
+        """The cost and the directional cost in this window, out of a costmap that holds it."""
+        corner = lattice_offset(self.geometry, costmap.geometry)
+        assert corner is not None
+        window = block_at(corner, self.geometry.shape)
+        return costmap.cost[window], None if costmap.drift is None else costmap.drift[window]
 
     def plan(self, cost: FloatArray, drift: FloatArray | None = None) -> Route:
         """The route that a planner takes between the teacher's ends, under a learned `cost`."""
@@ -89,86 +108,74 @@ class Example:
 
     def error(self, route: FloatArray) -> float:
         """Metres between the teacher's route and another, given in cells."""
-        resolution = self.features.geometry.resolution
+        resolution = self.geometry.resolution
         return polyline.separation(route * resolution, self.route * resolution, max(resolution, 0.1))
 
     @property
     def _loss_reach(self) -> float:
-        return max(LOSS_REACH, 2 * self.features.geometry.resolution)
+        return max(LOSS_REACH, 2 * self.geometry.resolution)
 
     def _distance_in(self, window: Window) -> FloatArray:
-        away = np.ones(self.features.geometry.shape, np.uint8)
+        away = np.ones(self.geometry.shape, np.uint8)
         away.ravel()[self.teacher.cells] = 0
         cells = cv2.distanceTransform(away[window], cv2.DIST_L2, 3)
-        return np.multiply(cells, np.float32(self.features.geometry.resolution), out=cells)
+        return np.multiply(cells, np.float32(self.geometry.resolution), out=cells)
 
 
-def prepare(recipe: FeatureSpec, demonstration: Demonstration, features: Features | None = None) -> Example:
+def prepare(spec: FeatureSpec, demonstration: Demonstration, features: Features | None = None) -> Example:
     """The longest usable part of a demonstration. `features` are those of its grid, if already at hand."""
-    points, reasons = demonstration.points, []
     if features is None:
-        features = recipe.apply(demonstration.cropped().grid, once=True)
-    geometry = features.geometry
+        features = replace(spec.apply(demonstration.cropped().grid, once=True), grid=demonstration.grid)
+    part, reasons = demonstration, []
     for reason, usable in (("is off the grid", _on_the_grid), ("runs through an obstacle", _clear_of_walls)):
-        kept = _longest_run(*usable(points, features))
-        if kept is not None:
-            points = kept
+        fine = usable(part.points, features)
+        if not fine.all():
+            runs = np.flatnonzero(np.diff(fine, prepend=False, append=False)).reshape(-1, 2) - (0, 1)
+            if not np.diff(runs).any():
+                raise UnusableDemonstrationError(f"it {reason}")
+            part = part.between(*runs[np.diff(runs).argmax()] / (len(fine) - 1))
             reasons.append(reason)
-        if len(points) < 2:
-            raise UnusableDemonstrationError(f"it {reason}" if reasons else "it has only one point")
-    _require_a_journey(points, SHORTEST * geometry.resolution, reasons)
+    _require_a_journey(part.points, SHORTEST * features.geometry.resolution, reasons)
     verdict = Verdict(demonstration.name, "used")
     if reasons:
-        kept_metres, metres = polyline.length(points), polyline.length(demonstration.points)
-        verdict = Verdict(
-            demonstration.name,
-            "trimmed",
-            f"kept {kept_metres:.1f} of {metres:.1f} m: part {' and part '.join(reasons)}",
-        )
-    features = features.crop(geometry.window(points, leeway(points)))
-    example = Example(features, features.geometry.to_cells(points), verdict)
-    unknown = features.missing.ravel()[example.teacher.cells].mean()
-    if not features.names or unknown > 0.9 or not len(sample_cells(features)):
+        kept = f"kept {polyline.length(part.points):.1f} of {polyline.length(demonstration.points):.1f} m"
+        verdict = Verdict(demonstration.name, "trimmed", f"{kept}: part {' and part '.join(reasons)}")
+    example = Example.of(part, features, verdict)
+    unknown = example.features.missing[np.divmod(example.teacher.cells, example.geometry.shape[1])].mean()
+    if not features.names or unknown > 0.9 or not len(sample_cells(example.features)):
         raise UnusableDemonstrationError("the grid has no data on the ground that it crosses")
     return example
 
 
-def _on_the_grid(points: FloatArray, features: Features) -> tuple[FloatArray, BoolArray]:
+def _on_the_grid(points: FloatArray, features: Features) -> BoolArray:
+    """For evenly spaced points along the route."""
     if features.geometry.contains(points).all():
-        return points, np.ones(len(points), bool)
-    dense = polyline.resample(points, features.geometry.resolution)
-    return dense, features.geometry.contains(dense)
+        return np.ones(1, bool)
+    return features.geometry.contains(polyline.resample(points, features.geometry.resolution))
 
 
-def _clear_of_walls(points: FloatArray, features: Features) -> tuple[FloatArray, BoolArray]:
+def _clear_of_walls(points: FloatArray, features: Features) -> BoolArray:
     if features.nav2_cost is None:
-        return points, np.ones(len(points), bool)
-    dense = polyline.resample(points, features.geometry.resolution / 2)
-    rows, cols = features.geometry.index(dense)
+        return np.ones(1, bool)
+    rows, cols = features.geometry.index(polyline.resample(points, features.geometry.resolution / 2))
     next_rows, next_cols = np.append(rows[1:], rows[-1]), np.append(cols[1:], cols[-1])
     # Half a cell apart, neighbouring points can still cut the corner of a wall.
     touched = features.nav2_cost[[rows, rows, next_rows], [cols, next_cols, cols]]
-    return dense, (touched != LETHAL).all(axis=0)
-
-
-def _longest_run(points: FloatArray, usable: BoolArray) -> FloatArray | None:
-    """The longest stretch of usable points, or None if all are usable."""
-    if usable.all():
-        return None
-    runs = np.flatnonzero(np.diff(usable, prepend=False, append=False)).reshape(-1, 2)
-    return max((points[first:last] for first, last in runs), key=len, default=points[:0])
+    return np.asarray((touched != LETHAL).all(axis=0))
 
 
 def _require_a_journey(points: FloatArray, shortest: float, reasons: list[str]) -> None:
     reach, metres = float(np.linalg.norm(points[-1] - points[0])), polyline.length(points)
+    if len(points) < 2:
+        raise UnusableDemonstrationError("it has only one point")
     if metres < shortest:
         raise UnusableDemonstrationError(
             f"nearly all of it {reasons[-1]}" if reasons else f"it is only {metres:.2f} m long"
         )
-    if reach < max(shortest, 0.05 * metres):
+    if reach < max(shortest, min(0.05 * metres, 1.0)):
         raise UnusableDemonstrationError("it ends where it began, which no cost can explain")
 
 
-def sample_ground(examples: Sequence[Example]) -> FloatArray:
+def sample_terrain(examples: Sequence[Example]) -> FloatArray:
     """`[feature, n]` at a few hundred cells round each example."""
     return np.hstack([example.features.at(sample_cells(example.features, 300)) for example in examples])

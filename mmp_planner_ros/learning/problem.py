@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 
 from ..arrays import FloatArray
 from ..errors import MmpError
@@ -74,8 +73,7 @@ def in_parallel(workers: int | None = None) -> Iterator[Each]:
     if workers is None:
         workers = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     require(workers >= 1, "workers", workers, "at least 1")
-    # BLAS gains nothing on matrices this small, and its threads would spin on the cores that ours need.
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(workers) as pool:
+    with ThreadPoolExecutor(workers) as pool:
 
         def each(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
             # One task a thread, not one an item: a caller woken for every result would compete for the GIL.

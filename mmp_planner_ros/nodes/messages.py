@@ -20,8 +20,8 @@ from std_msgs.msg import Header
 from mmp_planner_ros.msg import FeatureGrid, LearnedCostmap
 
 from ..arrays import FloatArray
+from ..costs.costmap import Costmap
 from ..costs.grades import CHEAPEST, COSTLIEST
-from ..costs.model import Costmap
 from ..features.inflation import INSCRIBED
 from ..grids import Geometry, Grid, Pose
 

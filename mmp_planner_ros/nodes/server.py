@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import BoolArray, FloatArray
-from ..costs.model import Costmap, Model
+from ..costs.costmap import Costmap
+from ..costs.model import Model
 from ..errors import MissingLayerError, MmpError
 from ..features.features import Features
 from ..files.model_file import model_to_json

@@ -206,7 +206,7 @@ class Trainer(ManagedNode):
         self._reports.publish(report)
 
     def on_step(self, step: Step, frame: str) -> None:
-        for publisher, route in zip(self._routes, (step.teacher, step.before(), step.after())):
+        for publisher, route in zip(self._routes, (step.teacher, step.before, step.after)):
             publisher.publish(encode_path(self.header(frame), route))
 
     # Diagnostics

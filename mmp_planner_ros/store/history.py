@@ -64,7 +64,7 @@ class History:
                 return 0, outcome
             number = self.store.add_demonstration(demonstration)
         except MmpError as error:
-            return 0, Step(self.model, self.model, Verdict(demonstration.name, "rejected", str(error)))
+            return 0, Step(self.model, Verdict(demonstration.name, "rejected", str(error)))
         self._keep(number, outcome)
         return number, outcome
 

@@ -58,7 +58,7 @@ def test_a_report_says_why_a_bag_would_teach_nothing(bag, streams, cause):
 def test_a_report_of_a_good_bag_says_what_it_would_teach(bag):
     shares = []
     report = inspect_bag(bag(rolling()), progress=shares.append)
-    assert (report.problems, report.warnings, report.demonstrations) == ([], [], 3)
+    assert (report.problems, report.warnings, report.demonstrations) == ([], [], 1)
     assert (report.metres, report.poses["metres"], report.seconds) == pytest.approx((36, 36, 36), abs=0.2)
     assert report.features == ["mud", "vibration"]
     assert '/grid_map: 50 × 40 cells of 0.1 m in "odom", moving' in str(report)

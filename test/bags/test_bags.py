@@ -89,7 +89,7 @@ def test_of_patchy_elevation_far_above_the_datum_only_the_shape_counts(bag):
     heights = np.where((abs(y) < 0.6) & (np.hypot(x - 18, y - 0.3) > 0.2), 0.2 * np.sin(x) + y * y, np.nan)
     assert np.isnan(heights).mean() == pytest.approx(0.81, abs=0.01)
     low, high = (Grid(WORLD.grid.geometry, {"elevation": heights + datum}) for datum in (0, 300))
-    model = train(read(bag(rolling(high)))[0], "online")
+    model = train(read(bag(rolling(high)))[0], "learch")
     assert "elevation" not in model.recipe.names
     assert all(any(kind in name for name in model.recipe.names) for kind in ("slope", "step", "rough"))
     cost, neutral = model.costmap(high).cost, model.costmap(high).neutral
@@ -134,7 +134,10 @@ def test_extracted_routes_can_be_edited_and_laid_back_over_ground_since_forgotte
     bag, reference, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(memory, "FORGET_AFTER", 16.0)
-    write_paths(tmp_path / "edited.csv", {"first": reference[0].points, "last": reference[2].points})
+    write_paths(
+        tmp_path / "edited.csv",
+        {"first": reference[0].between(0, 0.3).points, "last": reference[0].between(0.7, 1).points},
+    )
     demonstrations, _ = read(bag(only("/grid_map", rolling())), paths=tmp_path / "edited.csv")
     assert [demonstration.name for demonstration in demonstrations] == ["first", "last"]
     for found in demonstrations:

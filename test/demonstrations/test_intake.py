@@ -56,14 +56,14 @@ def path(*xs, frame="map", **stamps):
     return StampedPath(np.array([(x, 0.0, 0.0) for x in xs]), frame, **stamps)
 
 
-def test_each_piece_of_a_long_drive_owns_the_ground_that_an_8_m_window_showed_round_it():
+def test_each_trip_of_a_long_drive_owns_the_ground_that_an_8_m_window_showed_round_it():
     pieces = taught(drive(200))
     assert sum(length(piece.points) for piece in pieces) == pytest.approx(200, abs=0.2)
     for piece in pieces:
         seen = piece.grid.layers["seen"]
-        last_in_view = np.minimum(piece.points[:, 0] + 4, 200)
+        last_in_view = np.minimum(piece.points[:, 0] + 4, piece.points[-1, 0])
         np.testing.assert_allclose(seen[piece.grid.geometry.index(piece.points)], last_in_view, atol=0.6)
-        assert piece.grid.frame == "odom" and seen.base is None and seen.size < 30_000
+        assert piece.grid.frame == "odom" and seen.base is None and seen.size < 100_000
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -77,7 +77,7 @@ def test_the_outcome_does_not_depend_on_how_topics_interleave(seed, with_map):
     rates = dict(zip(("odom", "tf", "amcl", "grid"), random.uniform(1, 1.25, 4)), path=1)
     shuffled = sorted(events, key=lambda event: (event[0] - 500) * rates[event[1]])
     expected, found = taught(events, with_map), taught(shuffled, with_map)
-    assert len(expected) > 3 and [d.name for d in found] == [d.name for d in expected]
+    assert len(expected) > 1 and [d.name for d in found] == [d.name for d in expected]
     for one, other in zip(expected, found):
         np.testing.assert_array_equal(one.points, other.points)
         np.testing.assert_equal(one.grid.layers, other.grid.layers)

@@ -28,7 +28,7 @@ def test_arrows_point_the_cheaper_way_in_the_world():
     assert len(points) > 10
     assert_allclose((drift * headings).sum(axis=1), -np.linalg.norm(drift, axis=1), rtol=1e-5)
     page = render_report(model, "model.json", {"site": evaluate(model, demonstrations)})
-    assert "arrows show the cheaper heading" in page and "place memory" in page
+    assert "arrows show the cheaper heading" in page and "location" in page
 
 
 @pytest.mark.parametrize(

@@ -7,16 +7,14 @@ from mmp_planner_ros.features.inflation import INSCRIBED, LETHAL, Inflation
 
 
 def test_the_inscribed_radius_is_nav2s():
-    assert Inflation(footprint_padding=0.01).inscribed_radius == pytest.approx(0.2255, abs=1e-4)
+    assert Inflation().inscribed_radius == pytest.approx(0.2255, abs=1e-4)
     assert Inflation(1.0, footprint_padding=0).inscribed_radius == pytest.approx(np.cos(np.pi / 16))
 
 
 def test_inflation_is_nav2s():
     occupancy = np.zeros((2, 20))
     occupancy[:, 0], occupancy[1, [2, 8]] = 100, np.nan
-    cost = Inflation(footprint_padding=0.01).nav2_cost(
-        Grid(Geometry((2, 20), 0.05), {"occupancy": occupancy})
-    )
+    cost = Inflation().nav2_cost(Grid(Geometry((2, 20), 0.05), {"occupancy": occupancy}))
     assert cost[0, [0, 1, 4, 5, 10, 14, 15]].tolist() == [254, 253, 253, 234, 110, 60, 0]
     assert cost[1, [2, 8]].tolist() == [253, 255]
 
@@ -25,7 +23,7 @@ def test_a_model_of_format_1_inflates_as_it_was_trained():
     grid = Grid(Geometry((1, 12), 0.05), {"occupancy": [[100] + [0] * 10 + [90]]})
     old = Inflation.from_json({"robot_radius": 0.245, "inflation_radius": 0.7, "cost_scaling_factor": 3})
     assert old.nav2_cost(grid)[0, [5, 11]].tolist() == [248, 100]
-    assert Inflation(0.245, footprint_padding=0.01).nav2_cost(grid)[0, [5, 11]].tolist() == [
+    assert Inflation(0.245).nav2_cost(grid)[0, [5, 11]].tolist() == [
         INSCRIBED,
         LETHAL,
     ]

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from mmp_planner_ros import Geometry, Grid, MmpError
-from mmp_planner_ros.features.inflation import Inflation
 from mmp_planner_ros.features.spec import FeatureSpec
 from mmp_planner_ros.generated.landscape import landscape
 
@@ -73,14 +72,6 @@ def test_imagery_changes_little_with_exposure():
     dusk, _ = features_of(0.25, **{name: 0.7 * layer for name, layer in layers.items()})
     change = np.abs(day.values - dusk.values).mean(axis=(1, 2)) / day.values.std(axis=(1, 2))
     assert change.max() < 0.25
-
-
-def test_inflation_is_nav2s():
-    occupancy = np.zeros((2, 20))
-    occupancy[:, 0], occupancy[1, [2, 8]] = 100, np.nan
-    cost = Inflation().nav2_cost(Grid(Geometry((2, 20), 0.05), {"occupancy": occupancy}))
-    assert cost[0, [0, 1, 4, 5, 10, 14, 15]].tolist() == [254, 253, 253, 230, 108, 59, 0]
-    assert cost[1, [2, 8]].tolist() == [253, 255]
 
 
 @pytest.mark.parametrize("mark", [np.nan, -np.inf, 3e38])

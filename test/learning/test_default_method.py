@@ -2,18 +2,12 @@ import numpy as np
 import pytest
 from lessons import DETOUR, driven, garden, planned, regret, walled
 
-from mmp_planner_ros import Demonstration, Geometry, Grid, Model, train
+from mmp_planner_ros import Demonstration, Geometry, Grid, train
 from mmp_planner_ros.demonstrations.polyline import points_at, separation
 from mmp_planner_ros.files.model_file import model_from_json, model_to_json
 from mmp_planner_ros.generated.planted import planted_world
 from mmp_planner_ros.generated.world import World, smooth_noise
 from mmp_planner_ros.grids import Pose
-from mmp_planner_ros.learning.online import step
-from mmp_planner_ros.learning.screening import without_strays
-from mmp_planner_ros.learning.train import gather
-
-HALL = walled(100, 160, (10, 20, 20, 30), (80, 90, 120, 140))
-ROUND_THE_DESKS = np.array([[2.0, 5.0], [6.0, 7.0], [10.0, 7.0], [14.0, 5.0]])
 
 
 def reloaded(model):
@@ -87,53 +81,3 @@ def test_climbing_by_the_ramp_and_descending_by_the_bank_is_learned():
     elsewhere = Grid(Geometry(x.shape, 0.2, Pose(100, 0)), layers)
     climb, descent = (middle(planned(model, elsewhere, np.add(route, (100, 0)))) for route in (up, down))
     assert climb[1] > descent[1] + 1
-
-
-@pytest.fixture(scope="module")
-def desks():
-    """A detour that nothing on the map explains, among straight routes over ground that looks the same."""
-    straight = [[(2, y), (14, y)] for y in (2.8, 7.4)] + [[(3, 3), (3, 8)], [(12.5, 2), (12.5, 7)]]
-    ways = [ROUND_THE_DESKS, ROUND_THE_DESKS[::-1], *straight]
-    return reloaded(train(driven(HALL, ways, 3)))
-
-
-def place_memory(model, grid):
-    return model.contributions(model.recipe.apply(grid)).get("place memory")
-
-
-def test_a_preference_that_no_feature_shows_is_learned_for_that_spot(desks):
-    assert separation(planned(desks, HALL, ROUND_THE_DESKS), ROUND_THE_DESKS) < 0.4
-    assert place_memory(desks, HALL)[50, 80] > 0
-
-
-def test_place_memory_knows_its_map_from_a_part_and_after_a_small_change(desks):
-    assert place_memory(desks, HALL.crop((slice(0, 100), slice(0, 130)))) is not None
-    assert place_memory(desks, walled(100, 160, (10, 20, 20, 31), (80, 90, 120, 140))) is not None
-
-
-def test_place_memory_stays_off_other_maps(desks):
-    assert place_memory(desks, walled(100, 160, (70, 90, 20, 50), (10, 30, 90, 100))) is None
-    assert place_memory(desks, Grid(Geometry((100, 160), 0.1, Pose(2, 1)), HALL.layers)) is None
-
-
-def test_online_steps_go_on_from_a_nonlinear_model_even_with_a_new_layer(desks):
-    richer = Grid(HALL.geometry, {"a": np.zeros((100, 160)), **HALL.layers})
-    outcome = step(desks, Demonstration(ROUND_THE_DESKS, richer))
-    assert (outcome.verdict.outcome, outcome.model.steps) == ("used", desks.steps + 1)
-    assert separation(planned(outcome.model, richer, ROUND_THE_DESKS), ROUND_THE_DESKS) < 0.5
-
-
-def test_a_stray_route_is_left_out_and_an_odd_one_driven_twice_is_not():
-    straight = driven(HALL, [[(2, y), (14, y)] for y in (3, 4, 5, 6, 7)], 1)
-    zigzag = driven(HALL, [[(4, 2), (5, 8), (7, 2), (9, 8), (11, 2)]], 2)
-    for odd, kept in ((zigzag[:1], 5), (zigzag, 7)):
-        assert len(without_strays(*gather(Model.untrained(), straight + odd))) == kept
-
-
-def test_places_taught_in_the_crops_that_the_trainer_keeps_apply_to_the_whole_map():
-    floor = walled(260, 400, (10, 20, 20, 30), (80, 90, 120, 140), (110, 112, 0, 300), (0, 110, 170, 172))
-    straight = [[(2, y), (14, y)] for y in (2.8, 7.4)] + [[(3, 3), (3, 8)], [(20, 20), (35, 20)]]
-    lessons = driven(floor, [ROUND_THE_DESKS, ROUND_THE_DESKS[::-1], *straight], 3)
-    model = train([lesson.cropped() for lesson in lessons])
-    assert place_memory(model, floor)[50, 80] > 0
-    assert separation(planned(model, floor, ROUND_THE_DESKS), ROUND_THE_DESKS) < 0.5

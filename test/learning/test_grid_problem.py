@@ -12,10 +12,11 @@ from mmp_planner_ros.errors import MmpError
 from mmp_planner_ros.files.model_file import model_from_json, model_to_json
 from mmp_planner_ros.generated.planted import planted_world
 from mmp_planner_ros.grids import Grid
+from mmp_planner_ros.grids.region import Region
 from mmp_planner_ros.learning.matching import match_teacher
 from mmp_planner_ros.learning.objective import Objective
 from mmp_planner_ros.learning.priors.priors import Constraint, Priors
-from mmp_planner_ros.learning.priors.terrains import Region, Sampled
+from mmp_planner_ros.learning.priors.terrains import Sampled
 from mmp_planner_ros.learning.problem import in_turn
 from mmp_planner_ros.learning.problems.grid import allowed_weights
 from mmp_planner_ros.learning.problems.positivity import POSITIVITY, Basis

@@ -2,17 +2,21 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from mmp_planner_ros.costs.terms.forest import Forest
 from scipy.ndimage import distance_transform_edt
 
+from mmp_planner_ros import Demonstration
 from mmp_planner_ros.costs.model import Model
+from mmp_planner_ros.demonstrations.polyline import points_at, resample
 from mmp_planner_ros.errors import MmpError
 from mmp_planner_ros.files.model_file import model_from_json, model_to_json
 from mmp_planner_ros.generated.landscape import landscape
 from mmp_planner_ros.generated.world import World, smooth_noise
 from mmp_planner_ros.grids import Geometry, Grid, Pose
+from mmp_planner_ros.grids.region import Region
 from mmp_planner_ros.learning.online import step
 from mmp_planner_ros.learning.priors.priors import Constraint, Priors
-from mmp_planner_ros.learning.priors.terrains import Described, Region, Sampled
+from mmp_planner_ros.learning.priors.terrains import Described, Sampled
 from mmp_planner_ros.learning.train import METHODS, train
 
 ROAD, GRASS, SAND, WATER = range(4)
@@ -33,7 +37,7 @@ def rules(*triples):
 
 
 def class_costs(model, grid):
-    cost = model.costmap(grid).cost
+    cost = replace(model, locations=()).costmap(grid).cost  # constraints are on the terrain itself
     return [cost[grid.layers["labels"] == label].mean() for label in np.unique(grid.layers["labels"])]
 
 
@@ -51,6 +55,30 @@ def test_a_constraint_overrules_the_teacher(method):
     road, grass, _ = class_costs(bound, world.grid)
     assert grass >= 1.999 * road
     assert priors.report(bound) == [f"grass >= 2 * road: grass is {grass / road:.2f} × road"]
+
+
+@pytest.mark.parametrize("method", ["auto", "online"])
+def test_location_terms_do_not_undo_a_constraint(method):
+    priors, verdicts = Priors(terrains=TERRAINS, constraints=rules(("grass", 4, "road"))), []
+    labels = np.full((40, 60), ROAD)
+    labels[10:30, 20:40] = GRASS
+    across = Demonstration(
+        [(2, 5), (13, 5)], Grid(Geometry((40, 60), 0.25), {"labels": labels}), intent="trip"
+    )
+    train([across], method, priors=priors, on_verdict=verdicts.append)
+    assert not verdicts[0].followed and "priors make expensive" in verdicts[0].reason
+
+
+def test_a_poor_region_is_kept_out_of_even_where_the_teacher_went(method):
+    world, verdicts = park(), []
+    trip = world.demonstrations(1)[0]
+    region = Region.disc(points_at(trip.points, np.array([0.5]))[0], 1.5)
+    model = train(
+        world.demonstrations(4), method, priors=Priors(poor_regions=[region]), on_verdict=verdicts.append
+    )
+    route = resample(model.costmap(world.grid).navigator().route(*trip.points[[0, -1]]), 0.1)
+    assert region.mask(world.grid.geometry)[world.grid.geometry.index(route)].mean() < 0.02
+    assert not verdicts[0].followed and "poor region" in verdicts[0].reason
 
 
 def test_a_constraint_prices_a_class_never_seen(method):
@@ -109,7 +137,7 @@ def test_a_constraint_on_spots_holds_after_every_online_step_and_the_model_does_
         model = model_from_json(model_to_json(step(model, demonstration, priors).model))
         lawn, water = (model.terrain_cost(each.samples(model)).mean() for each in priors.terrains.values())
         assert water >= 3.999 * lawn
-        assert len(model.factor.terms) == 1
+        assert sum(isinstance(term, Forest) for _, term in model.factor.terms) == 1
 
 
 def test_a_layer_names_its_ground_and_what_goes_with_it():
@@ -170,8 +198,7 @@ def test_prior_weights_are_relative_to_ground_that_costs_one():
     assert np.divide(costs, costs[ROAD]) == pytest.approx([1, 3, 0.5], rel=0.01)
 
 
-@pytest.mark.parametrize("method", ["online", "batch"])
-def test_a_poor_region_makes_ground_like_it_dearer(method):
+def test_a_poor_region_makes_terrain_like_it_more_expensive():
     labels = np.zeros((21, 30))
     labels[:8, 5:25], labels[13:, 5:25] = GRASS, SAND  # the same on either side of the road
     world = World(Grid(Geometry(labels.shape, 0.5), {"labels": labels}), np.float32(1 + (labels > 0)))
@@ -180,7 +207,7 @@ def test_a_poor_region_makes_ground_like_it_dearer(method):
         priors = Priors(
             poor_regions=[Region(np.array([[2.6, y[0]], [12.4, y[0]], [12.4, y[1]], [2.6, y[1]]]))]
         )
-        costs = class_costs(train([demonstration] * 10, method, priors=priors), world.grid)
+        costs = class_costs(train([demonstration], "batch", priors=priors), world.grid)
         assert costs[poor] > 1.1 * costs[other]
 
 

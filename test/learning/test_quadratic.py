@@ -6,7 +6,7 @@ import pytest
 from small_problems import mdp_problem, on_a_grid, small_demonstrations
 
 from mmp_planner_ros.costs.model import FLOOR
-from mmp_planner_ros.costs.terms.direction import KeepRight
+from mmp_planner_ros.costs.terms.side import KeepToSide
 from mmp_planner_ros.demonstrations.demonstration import Demonstration
 from mmp_planner_ros.errors import MmpError
 from mmp_planner_ros.generated.planted import planted_world
@@ -73,7 +73,7 @@ def test_batch_comes_within_one_percent_among_walls_and_missing_data():
 def test_batch_comes_within_one_percent_under_an_earlier_models_drift():
     demonstrations = small_demonstrations(0)
     earlier = train(demonstrations, "online")
-    earlier = earlier.with_term(KeepRight(np.array([0]), 1 / earlier.scaling.spread[:1], width=0.3), 0.1)
+    earlier = earlier.with_term(KeepToSide(np.array([0]), 1 / earlier.scaling.spread[:1], width=0.3), 0.1)
     assert np.abs(earlier.costmap(demonstrations[0].grid).drift).max() > 0.1
     assert_batch_matches_the_qp(demonstrations, start=earlier)
 

@@ -8,11 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import cv2
 import numpy as np
 
 from ...arrays import FloatArray, IntArray
+from ...grids.json_fields import indices, numbers
 from ..factor import Term
 
 MAX_DEPTH = 8  # a leaf's number fits a byte
@@ -30,6 +32,18 @@ class Forest(Term):
     features: IntArray
     thresholds: FloatArray
     leaves: FloatArray
+
+    @classmethod
+    def from_json(cls, entry: Any, size: int) -> Forest:
+        features = indices(entry, "features", size, len(entry["features"]), -1)
+        trees, depth = features.shape
+        if not 1 <= depth <= MAX_DEPTH:
+            raise ValueError(f"a tree must have from 1 to {MAX_DEPTH} levels")
+        thresholds = numbers(entry, "thresholds", trees, depth, dtype=np.float32)
+        return cls(features, thresholds, numbers(entry, "leaves", trees, 2**depth, dtype=np.float32))
+
+    def describe(self, strength: float) -> str:
+        return f"{len(self.leaves)} regression trees on the features"
 
     @classmethod
     def grow(
@@ -70,7 +84,7 @@ class Forest(Term):
                 total[block] += cv2.LUT(leaf[None], table)[0]
         return total.reshape(values.shape[1:])
 
-    def shares(self, values: FloatArray) -> FloatArray:
+    def shares(self, values: FloatArray, usual: FloatArray) -> FloatArray:
         """Each question is credited with how far its answer moves the mean of the leaves still in reach."""
         shares = np.zeros(values.shape, np.float32)
         depth = self.features.shape[1]

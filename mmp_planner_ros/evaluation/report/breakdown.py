@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import BoolArray, FloatArray
-from ...costs.model import Costmap, Model
+from ...costs.costmap import Costmap
+from ...costs.model import Model
 from ...features.features import Features
 from ...features.inflation import INSCRIBED
 from ...grids import Grid

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from ...arrays import FloatArray
+from ...costs.costmap import Costmap
 from ...costs.grades import CHEAPEST, COSTLIEST, grades
-from ...costs.model import Costmap
 from ...features.inflation import INSCRIBED, LETHAL, UNKNOWN
 from ...grids import COLOUR, ELEVATION, OCCUPANCY, Grid
 from ...grids.pixels import Pixels

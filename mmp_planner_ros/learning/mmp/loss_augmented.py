@@ -1,55 +1,77 @@
-"""The contest at the heart of Maximum Margin Planning: the teacher's route against its strongest rival."""
+"""The heart of Maximum Margin Planning: the teacher's route against the loss-augmented plan."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...arrays import FloatArray
+from ...costs.model import Model
 from ...planning.search import Trace, plan, trace
 from ..example import Example
+from ..settings import CORRIDOR, DOUBT, MARGIN
 
-MARGIN = 0.07  # a rival far from the teacher's route gets this share off its cost
-CORRIDOR = 0.3  # metres of wobble that are forgiven
-DOUBT = 0.7  # at this slack a route has half its say
+
+def loss_augmented_plan(
+    example: Example,
+    cost: FloatArray,
+    drift: FloatArray | None,
+    margin: FloatArray | float,
+    any_angle: bool = True,
+) -> tuple[Trace, FloatArray]:
+    """The cheapest route under `cost − margin · loss`, and that cost.
+
+    Batch MMP and the QP need a fixed `margin` to stay convex. The others take a share of the cost.
+    """
+    augmented = np.maximum(cost - margin * example.loss, np.float32(1e-6))
+    route = plan(augmented, example.start, example.goal, any_angle=any_angle, drift=drift)
+    return trace(route.points, cost.shape), augmented
 
 
 @dataclass(frozen=True, eq=False)
-class Contest:
-    """Two routes between the same ends, and what each pays in each cell that it crosses."""
+class Comparison:
+    """The teacher's route and the loss-augmented plan, and what each pays in each cell that it crosses."""
 
     teacher: Trace
-    rival: Trace
+    plan: Trace
     teacher_pays: FloatArray
-    rival_pays: FloatArray
+    plan_pays: FloatArray
 
     @property
     def slack(self) -> float:
-        """The log of how many times its rival's cost the teacher pays; 0 if it wins by the margin.
+        """The log of the teacher's cost over the plan's; 0 if the teacher wins by the margin.
 
         As a ratio it means the same for any length of route and any scale of cost.
         """
-        return max(float(np.log(self.teacher_pays.sum() / self.rival_pays.sum())), 0.0)
+        return max(float(np.log(self.teacher_pays.sum() / self.plan_pays.sum())), 0.0)
 
     @property
     def influence(self) -> float:
-        """From 1 down: a route that no cost comes near explaining may be a slip, and says less."""
+        """From 1 down: a route that no cost comes near explaining may be a slip, and counts for less."""
         return 1 / (1 + (self.slack / DOUBT) ** 2)
 
 
-def contest(example: Example, cost: FloatArray, drift: FloatArray | None = None) -> Contest:
-    """Plan the loss-augmented rival under a learned `cost`, and set the teacher's route against it."""
-    if example.features.nav2_cost is not None:
-        cost = cost * example.safety
-    discounted = example.loss * np.float32(-MARGIN)
-    discounted += 1
-    discounted *= cost
-    if example.extra_loss is not None:  # in a poor region the teacher must win even at about half the price
-        discounted /= np.sqrt(np.maximum(example.loss, 1))
-    rival = trace(plan(discounted, example.start, example.goal, drift=drift).points, cost.shape)
+def compare(example: Example, learned: FloatArray, drift: FloatArray | None = None) -> Comparison:
+    """Under a `learned` cost and Nav2's."""
+    cost = learned * example.safety
+    margin = np.float32(MARGIN) * np.minimum(cost, np.finfo(np.float32).max)  # blocked cells stay blocked
+    found, augmented = loss_augmented_plan(example, cost, drift, margin)
     teacher = _steadied(example, cost, drift)
-    return Contest(teacher, rival, paid(teacher, cost, drift), paid(rival, discounted, drift))
+    return Comparison(teacher, found, paid(teacher, cost, drift), paid(found, augmented, drift))
+
+
+def with_costs(
+    model: Model, examples: Sequence[Example]
+) -> Iterator[tuple[Example, FloatArray, FloatArray | None]]:
+    """Each example with its feature terms' costs. Neighbours that share features share the work."""
+    whole, costmap = None, None
+    for example in examples:
+        if example.features.whole is not whole or costmap is None:
+            whole = example.features.whole
+            costmap = model.costmap_of(whole, ())
+        yield example, *example.costs_in(costmap)
 
 
 def paid(route: Trace, cost: FloatArray, drift: FloatArray | None) -> FloatArray:
@@ -59,7 +81,7 @@ def paid(route: Trace, cost: FloatArray, drift: FloatArray | None) -> FloatArray
 def _steadied(example: Example, cost: FloatArray, drift: FloatArray | None) -> Trace:
     """The cheapest route in a narrow corridor round the teacher's, so that joystick wobble is not learned."""
     window, distance = example.surroundings
-    walls = distance * np.float32(1 / max(CORRIDOR, example.features.geometry.resolution))
+    walls = distance * np.float32(1 / max(CORRIDOR, example.geometry.resolution))
     np.minimum(walls, 6, out=walls)
     walls *= walls
     walls *= walls

@@ -10,17 +10,19 @@ import numpy as np
 
 from ...arrays import FloatArray
 from ...costs.factor import MAX_LOG
+from ...costs.location import Location
 from ...costs.model import FLOOR, Model
 from ...costs.terms.forest import Forest
 from ...errors import MmpError, concerning
 from ...features.spec import FeatureSpec
+from ...grids.region import Region
 from ..example import Example
 from ..feasible import Halfspaces
 from ..problems.positivity import Basis
-from .terrains import Described, Masked, Region, Sampled, feature_slots
+from .terrains import Described, Masked, Sampled, feature_slots
 
 ORDINARY = 5 * FLOOR  # the cost that prior weights are relative to, with room below it for negative ones
-POOR = 2.0  # the loss in a poor region is higher by this many times the usual
+POOR = 5.0  # the loss in a poor region is higher by this many times the usual
 ROUNDING = 1e-6
 RIDGE = 1.0  # without it a projection would lean on tiny differences between correlated features
 
@@ -46,7 +48,7 @@ class Priors:
     Args:
         start: An earlier model to go on from.
         weights: By feature, the cost that one unit of it adds to ground that otherwise costs 1.
-        poor_regions: Places that the teacher's routes must beat by a wider margin.
+        poor_regions: Places to keep out of. The teacher's routes must also beat them by a wider margin.
         terrains: What the names in `constraints` stand for. Any other is a layer that marks its ground.
     """
 
@@ -95,6 +97,11 @@ class Priors:
             return example
         poor = np.logical_or.reduce([region.mask(example.features.geometry) for region in self.poor_regions])
         return replace(example, extra_loss=np.float32(POOR) * poor)
+
+    def with_poor_regions(self, location: Location) -> Location:
+        """With the poor regions themselves expensive, where the site's last map places them."""
+        regions = tuple(Region(location.pose.inverse().apply(region.corners)) for region in self.poor_regions)
+        return replace(location, poor_regions=regions or location.poor_regions)
 
     def halfspaces(self, model: Model) -> Halfspaces:
         """The constraints on `model`'s weights and, last, its bias, with its nonlinear factor held fixed."""

@@ -6,39 +6,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from ...arrays import BoolArray, FloatArray
+from ...arrays import FloatArray
 from ...costs.model import Model
 from ...costs.terms.forest import Forest
 from ...demonstrations.demonstration import context
 from ...errors import MmpError
 from ...features.spec import FeatureSpec
-from ...grids import Geometry, Grid
+from ...grids import Grid
+from ...grids.region import Region
 
 REACH = 150  # cells round a region in which ground like it, and unlike it, is sought
 ALIKE = 1.5  # standard deviations, in each feature at its finest scale; the two values of a mask are 2 apart
 SAMPLE = 300  # cells that stand for a terrain
-
-
-@dataclass(frozen=True, eq=False)
-class Region:
-    """A polygon: (n, 2) `corners` in metres. With one corner it is a spot."""
-
-    corners: FloatArray
-
-    @classmethod
-    def disc(cls, centre: Sequence[float], radius: float) -> Region:
-        angles = np.linspace(0, 2 * np.pi, 32, endpoint=False)
-        return cls(np.asarray(centre) + radius * np.column_stack([np.cos(angles), np.sin(angles)]))
-
-    def mask(self, geometry: Geometry) -> BoolArray:
-        """The cells inside the polygon or under its edge."""
-        sixteenths = np.clip(geometry.to_cells(self.corners)[:, ::-1], -1e6, 1e6) * 16
-        mask = np.zeros(geometry.shape, np.uint8)
-        cv2.fillPoly(mask, [sixteenths.round().astype(np.int32)], (1,), shift=4)
-        return mask.astype(bool)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from ...costs.model import FLOOR, Model
 from ...planning.search import Trace, plan, trace
 from ..example import Example
 from ..feasible import Feasible, Halfspaces
+from ..mmp.loss_augmented import loss_augmented_plan
 from ..objective import REGULARISATION
 from ..priors.priors import Priors
 from ..problem import Each, Response, Tables
@@ -24,7 +25,7 @@ WORST = 8  # windows whose cheapest cell is looked at in one round of the projec
 SHORTFALL = 1e-3  # the share of the floor by which a cell may miss it; the model's own floor makes that up
 
 
-class _Prices(NamedTuple):
+class _Linear(NamedTuple):
     linear: FloatArray  # infinite where blocked
     cheapest: int  # a flat index
     lowest: float
@@ -38,37 +39,37 @@ class GridProblem:
 
     def __init__(self, example: Example, basis: Basis, margin: float, any_angle: bool) -> None:
         self._example, self._basis, self._any_angle = example, basis, any_angle
-        costmap = basis.model.costmap_of(example.features)
+        costmap = basis.model.costmap_of(example.features, ())
         self._fixed = example.safety * (costmap.cost / basis.model.linear(example.features))
-        self._uniform, self._least_fixed = bool((self._fixed == 1).all()), float(self._fixed.min())
+        self._uniform = bool((self._fixed == 1).all())
         self._blocked = np.flatnonzero(np.isinf(self._fixed))
         self._drift = costmap.drift
-        self._loss = np.float32(margin) * example.loss
-        self._priced: tuple[bytes, _Prices] | None = None
+        self._margin, self._loss = margin, np.float32(margin) * example.loss
+        self._last: tuple[bytes, _Linear] | None = None
         driven = example.teacher
         if not any_angle and not _keeps_to_neighbours(example.route):
             cells_away = example.distance / example.features.geometry.resolution
-            driven = self._plan(example.safety * (1 + 25 * cells_away))
+            snapped = plan(
+                example.safety * (1 + 25 * cells_away), example.start, example.goal, any_angle=False
+            )
+            driven = trace(snapped.points, example.geometry.shape)
         self.teacher = self._tally(driven).counts
         self.length = float(driven.lengths.sum())
         self.moves = 8 * example.safety.size
 
     def respond(self, weights: FloatArray, *, augmented: bool = False) -> Response:
-        linear, _, lowest = self._price(weights)
+        linear = self._linear(weights).linear
         cost = linear if self._uniform else linear * self._fixed
-        if augmented:
-            cost = cost - self._loss
-        if lowest * self._least_fixed <= augmented * MARGIN:  # an earlier model's factor may be far below 1
-            cost = np.maximum(cost, np.float32(1e-6))
-        return self._tally(self._plan(cost))
+        margin = self._margin * augmented
+        return self._tally(loss_augmented_plan(self._example, cost, self._drift, margin, self._any_angle)[0])
 
     def lowest(self, weights: FloatArray) -> float:
         """The least that the linear term comes to in any open cell."""
-        return self._price(weights).lowest
+        return self._linear(weights).lowest
 
     def cheapest_cell(self, weights: FloatArray) -> FloatArray:
         """The features of the cell where the linear term is `lowest`."""
-        cell = np.array([self._price(weights).cheapest])
+        cell = np.array([self._linear(weights).cheapest])
         return self._basis.features(self._example.features.at(cell))[0]
 
     def tables(self) -> Tables:
@@ -97,18 +98,14 @@ class GridProblem:
             start=(np.arange(len(cells)) == start)[states].astype(float),
         )
 
-    def _price(self, weights: FloatArray) -> _Prices:
-        """The last prices are kept, since positivity is checked just before each plan."""
-        if self._priced is None or self._priced[0] != weights.tobytes():
+    def _linear(self, weights: FloatArray) -> _Linear:
+        """The last result is kept, since positivity is checked just before each plan."""
+        if self._last is None or self._last[0] != weights.tobytes():
             linear = self._basis.to_model(weights).unfloored(self._example.features)
             linear.ravel()[self._blocked] = np.inf
             cheapest = int(linear.argmin())
-            self._priced = weights.tobytes(), _Prices(linear, cheapest, linear.item(cheapest))
-        return self._priced[1]
-
-    def _plan(self, cost: FloatArray) -> Trace:
-        start, goal = self._example.start, self._example.goal
-        return trace(plan(cost, start, goal, any_angle=self._any_angle, drift=self._drift).points, cost.shape)
+            self._last = weights.tobytes(), _Linear(linear, cheapest, linear.item(cheapest))
+        return self._last[1]
 
     def _tally(self, route: Trace) -> Response:
         effort = route.efforts(self._drift)
@@ -124,7 +121,7 @@ class GridProblem:
 def grid_problems(
     examples: Sequence[Example], basis: Basis, any_angle: bool | None, each: Each
 ) -> list[GridProblem]:
-    """Unless `any_angle` says, rivals move as the teacher did: one that beat it by cutting its corners
+    """Unless `any_angle` says, plans move as the teacher did: one that beat it by cutting its corners
     would be blamed on the costs.
     """
     if any_angle is None:

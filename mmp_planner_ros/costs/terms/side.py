@@ -1,19 +1,21 @@
-"""Terms that make cost depend on the heading, wherever the ground looks the same."""
+"""Keeping to one side of a corridor."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from ...arrays import FloatArray
 from ...features.features import Features
 from ...features.filters import blur, gradient
+from ...grids.json_fields import indices, number, numbers
 from ..factor import Effect, Term
 
 
 @dataclass(frozen=True, eq=False)
-class KeepRight(Term):
+class KeepToSide(Term):
     """Moving is cheaper with the edge of the way on the right; at a negative strength, on the left.
 
     The edge is where the sum of `weights` times `features` rises, seen at a scale of `width` metres.
@@ -22,6 +24,14 @@ class KeepRight(Term):
     features: np.ndarray
     weights: FloatArray
     width: float
+
+    @classmethod
+    def from_json(cls, entry: Any, size: int) -> KeepToSide:
+        features = indices(entry, "features", size, -1)
+        return cls(features, numbers(entry, "weights", len(features)), number(entry, "width", 0.01, 100))
+
+    def describe(self, strength: float) -> str:
+        return f"keep {'right' if strength > 0 else 'left'}"
 
     @property
     def reach(self) -> float:  # type: ignore[override]
@@ -33,24 +43,5 @@ class KeepRight(Term):
         along_x, along_y = gradient(blur(edge, self.width / resolution), resolution)
         return Effect(drift=np.nan_to_num(np.stack([along_y, -along_x], axis=-1), copy=False))
 
-    def moved(self, slots: list[int]) -> KeepRight:
+    def moved(self, slots: list[int]) -> KeepToSide:
         return replace(self, features=np.take(slots, self.features))
-
-
-@dataclass(frozen=True, eq=False)
-class Uphill(Term):
-    """Climbing is dearer and descending cheaper, by half as much on a `grade` (rise over run) as on a cliff.
-
-    The effect is not proportional to the grade: that would add up to the same on all routes between two ends.
-    """
-
-    grade: float
-    reach = 1.0
-
-    def effect(self, features: Features) -> Effect:
-        if features.height is None:
-            return Effect()
-        resolution = features.geometry.resolution
-        rise = np.moveaxis(gradient(blur(features.height, 0.3 / resolution), resolution), 0, -1)
-        steepness = np.linalg.norm(rise, axis=-1, keepdims=True)
-        return Effect(drift=np.nan_to_num(rise * (steepness / (steepness**2 + np.float32(self.grade**2)))))

@@ -1,0 +1,90 @@
+"""The default method: feature terms for what holds in several places, then location terms for the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..costs.factor import Term
+from ..costs.model import Model
+from ..costs.terms.side import KeepToSide
+from ..costs.terms.uphill import Uphill
+from ..features.clearance import NEAR_WALL
+from ..grids import COLOUR, ELEVATION, OCCUPANCY
+from .example import sample_terrain
+from .mmp.linear import fit_linear
+from .problem import in_parallel
+from .settings import DOUBTED, FOLDS, SIDES, SLOPES, TREES, TRUSTED
+from .sites import Sites
+from .training_set import TrainingSet
+from .traversability import fit_classifier, fit_traversability
+from .validation import Trial, Validation, by_chance, sample_legs
+
+if TYPE_CHECKING:
+    from .priors.priors import Priors
+
+
+def fit(model: Model, trips: TrainingSet, priors: Priors | None, progress: Callable[[float], None]) -> Sites:
+    legs = sample_legs(trips)
+    with in_parallel() as each:
+        validation = Validation(legs, each)
+        progress(0.1)
+        start = validation.start(model)
+        directed = _directional_terms(validation, start, model)
+        best = _terrain_terms(validation, directed, model, priors)
+        progress(0.4)
+        if directed is start and best is not start:  # direction may show only once the terrain is explained
+            best = _directional_terms(validation, best, model)
+    model = best.fit(legs)
+    model = (model if priors is None else priors.project(model)).levelled(sample_terrain(legs))
+    sites = Sites(model, trips, priors)
+    sites.teach(lambda share: progress(0.6 + 0.4 * share))
+    return sites
+
+
+def _terrain_terms(validation: Validation, start: Trial, model: Model, priors: Priors | None) -> Trial:
+    """The traversability classifier or the linear term of MMP, whichever does better; or neither."""
+    layers, best = set(model.recipe.layers), start
+    is_imagery, is_bare_map = layers >= set(COLOUR), layers == {OCCUPANCY}
+    if not is_bare_map:
+        classifier = validation.tried(
+            fit_traversability, start, rough=partial(fit_classifier, trees=TREES // 4)
+        )
+        is_trusted = is_imagery or ELEVATION in layers
+        if validation.places > FOLDS:
+            best = validation.best(start, [classifier], TRUSTED if is_trusted else by_chance(1))
+        if best is start:  # too few places may show the terrain that matters for any of them to be held out
+            in_sample = validation.of(fit_classifier(start.fit(validation.legs), validation.legs, TREES // 4))
+            is_harmless = validation.places <= FOLDS and in_sample.errors.sum() <= 1.1 * start.errors.sum()
+            best = (
+                classifier if (is_trusted and is_harmless) or validation.explains(in_sample, start) else start
+            )
+    if validation.places >= FOLDS and np.count_nonzero(validation.beyond_wobble(best)) > 1:
+        is_habit = is_bare_map and np.median(validation.beyond_wobble(start)) > 0
+        linear = validation.tried(partial(fit_linear, priors=priors), start)
+        best = validation.best(best, [linear], 0 if is_habit else DOUBTED if is_imagery else by_chance(1))
+    return best
+
+
+def _directional_terms(validation: Validation, best: Trial, model: Model) -> Trial:
+    """Keeping to one side of the walls, and uphill against downhill."""
+
+    def trials(terms: Sequence[Term], strengths: Sequence[float]) -> list[Trial]:
+        fits = [_adding(term, sign * each) for term in terms for each in strengths for sign in (1, -1)]
+        return [validation.tried(fit, best) for fit in fits]
+
+    if OCCUPANCY in model.recipe.layers and np.count_nonzero(validation.beyond_wobble(best)) >= FOLDS:
+        side = KeepToSide(np.array([model.recipe.names.index(NEAR_WALL)]), np.ones(1), width=0.3)
+        best = validation.best(best, trials([side], SIDES), by_chance(2))
+    if ELEVATION in model.recipe.layers and validation.places > 1 and validation.beyond_wobble(best).any():
+        slopes = trials([*map(Uphill, SLOPES[0])], SLOPES[1])
+        closest = min(slopes, key=lambda trial: trial.errors.sum())
+        best = closest if validation.explains(closest, best) else validation.best(best, slopes, by_chance(4))
+    return best
+
+
+def _adding(term: Term, strength: float) -> Callable[[Model, object], Model]:
+    return lambda model, _: model.with_term(term, strength)

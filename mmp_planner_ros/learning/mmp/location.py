@@ -1,0 +1,98 @@
+"""The functional subgradient step on location terms: LEARCH, with a kernel over position as the regressor."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from ...arrays import FloatArray
+from ...costs.location import Location
+from ...features.inflation import INSCRIBED
+from ...grids import Geometry, Pose
+from ..detours import Detour, Side
+from ..example import Example
+from ..settings import DIRECTIONAL, LOCATION_MARGIN, LONGEST_STEP, LOSS_REACH, NARROWNESS, SPARED, TUBE
+from .loss_augmented import paid
+
+
+def subgradient(side: Side, pays: FloatArray, pose: Pose) -> FloatArray:
+    """Of what a side pays, with respect to R and V at each of its points: `[point, (R, Vx, Vy)]`."""
+    return pays[:, None] * np.column_stack([np.ones(len(pays)), side.headings @ pose.rotation])
+
+
+class Tubes:
+    """A detour's subgradient, smoothed: one tube that raises the plan's side and one that lowers the teacher's.
+
+    `cost` and `drift` are those planned on. `along` and `against` are 1 at the points of the plan's side that
+    other trips passed the same way, and the opposite way.
+    """
+
+    def __init__(
+        self,
+        location: Location,
+        example: Example,
+        detour: Detour,
+        cost: FloatArray,
+        drift: FloatArray | None,
+        along: FloatArray,
+        against: FloatArray,
+    ) -> None:
+        field, inverse, sides = location.field, location.pose.inverse(), (detour.teacher, detour.plan)
+        width = max(min(TUBE, detour.gap / 2), 2 * field.resolution)
+        self.block = field.block_round(inverse.apply(np.vstack([side.points for side in sides])), 3.5 * width)
+        lattice = field.lattice.crop(self.block)
+        self._cells = [lattice.index(inverse.apply(side.points)) for side in sides]
+        self._gradients = [subgradient(side, paid(side.trace, cost, drift), location.pose) for side in sides]
+        self._discount = 1 - LOCATION_MARGIN * np.minimum(detour.plan.gaps / LOSS_REACH, 1)
+
+        def tube(which: int, emphasis: FloatArray, directional: FloatArray | float) -> FloatArray:
+            drawn, weighted = (
+                np.zeros((*lattice.shape, 3), np.float32),
+                emphasis[:, None] * self._gradients[which],
+            )
+            weighted[:, 1:] *= np.reshape(directional, (-1, 1))
+            np.add.at(drawn, self._cells[which], weighted)
+            blurred = cv2.GaussianBlur(
+                drawn, (0, 0), width / field.resolution, borderType=cv2.BORDER_CONSTANT
+            )
+            return np.asarray(blurred / max(blurred[..., 0].max(), 1e-30))
+
+        self._lower = tube(0, _emphasis(example, detour.teacher), DIRECTIONAL[0])
+        self._raise = tube(
+            1, _emphasis(example, detour.plan) * (1 - SPARED * along), np.maximum(against, DIRECTIONAL[1])
+        )
+        self._raise *= _clear_of(
+            inverse.apply(example.geometry.centres(example.teacher.cells)), lattice, width
+        )
+
+    def change(self, lowering: float, overshoot: float) -> FloatArray:
+        """`overshoot` times the step that closes the slack between the two sides as they lie."""
+        direction, etas = self._raise - lowering * self._lower, np.linspace(0, LONGEST_STEP, 100)[1:]
+        teacher, plan = (
+            np.exp(np.outer(etas, (direction[at] * gradient).sum(axis=1) / gradient[:, 0]))
+            @ (gradient[:, 0] * discount)
+            for at, gradient, discount in zip(self._cells, self._gradients, (1, self._discount))
+        )
+        return np.asarray(overshoot * etas[np.append(teacher[:-1] < plan[:-1], True).argmax()] * direction)
+
+
+def _emphasis(example: Example, side: Side) -> FloatArray:
+    """Where on a side to put the change: far from the other side, and in narrow passages.
+
+    In a doorway or an aisle it decides the way, and in the open it would bend every route that passes.
+    """
+    emphasis = (side.gaps + 0.01) / example.safety.ravel()[side.trace.cells]
+    if (nav2_cost := example.features.nav2_cost) is None:
+        return np.asarray(emphasis)
+    offsets = np.arange(0.1, 5, 0.1)[:, None, None] * side.headings[:, ::-1] * (-1, 1)
+    rays = [nav2_cost[example.geometry.index(side.points + sign * offsets)] < INSCRIBED for sign in (1, -1)]
+    passage = 0.1 * np.cumprod(rays, axis=1).sum(axis=(0, 1))
+    return np.asarray(emphasis / (2 + passage) ** NARROWNESS)
+
+
+def _clear_of(route: FloatArray, lattice: Geometry, width: float) -> FloatArray:
+    """0 on the teacher's route and 1 away from it, so that a raise does not spill onto it."""
+    away = np.ones(lattice.shape, np.uint8)
+    away[lattice.index(route[lattice.contains(route)])] = 0
+    metres = cv2.distanceTransform(away, cv2.DIST_L2, 3) * lattice.resolution
+    return np.asarray(np.minimum(metres / (1.5 * width), 1) ** 2)[..., None]

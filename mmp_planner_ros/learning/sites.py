@@ -1,0 +1,114 @@
+"""Location terms for a whole training set, and the verdict on each of its trips."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ..costs.costmap import Costmap
+from ..costs.location import Location
+from ..costs.model import Model
+from ..demonstrations.demonstration import Verdict
+from ..features.features import Features
+from ..planning.navigate import Navigator
+from .detours import OtherTrips
+from .example import Example
+from .lessons import Attempt, Standing, find_site, remember, step_location, verdict_on, with_location
+from .settings import PASSES
+from .training_set import TrainingSet
+
+if TYPE_CHECKING:
+    from .priors.priors import Priors
+
+
+class Sites:
+    """Sorts the trips by the site that they were driven in. `model` is the result so far."""
+
+    def __init__(self, model: Model, trips: TrainingSet, priors: Priors | None) -> None:
+        self.model, self._trips, self._taught = model, trips, False
+        self._constrained = model if priors and priors.constraints else None
+        self._terrain: tuple[Features, Costmap] | None = None
+        self._navigator: tuple[object, Navigator] | None = None
+        self._attempts: dict[int, tuple[object, Attempt]] = {}  # each trip's last, and under which terms
+        homes = []
+        for number, example in enumerate(trips):
+            slot, location = find_site(self.model, example.demonstration)
+            location = remember(location, example.demonstration, self._attempt(number, example, None))
+            self.model = with_location(
+                self.model, slot, priors.with_poor_regions(location) if priors else location
+            )
+            homes.append((slot, location.pose, location.routes[-1].corners.tobytes()))
+        self._others = [OtherTrips(location.routes) for location in self.model.locations]
+        numbers = [
+            {route.corners.tobytes(): own for own, route in enumerate(each.routes)} for each in self._others
+        ]
+        self._homes = [(slot, pose, numbers[slot][corners]) for slot, pose, corners in homes]
+
+    def teach(self, progress: Callable[[float], None]) -> None:
+        """Step for each trip in turn, the newest last, until the planner follows all that are lessons."""
+        self._taught, count, steps = True, len(self._trips), [math.inf]
+        for done in range(PASSES):
+            steps.append(0)
+            for number in range(count):
+                progress((done + number / count) / PASSES)
+                steps[-1] += self._step(number)
+            if not steps[-1] or steps[-1] >= max(steps[-2], PASSES):  # then the steps only undo each other
+                return
+
+    def verdicts(self) -> Iterator[Verdict]:
+        verdicts = []
+        for number, example in enumerate(self._trips):
+            standing = self._standing(number)
+            attempt = self._attempt(number, example, standing.location)
+            verdicts.append(verdict_on(example, attempt, replace(standing, learns=self._taught)))
+            yield verdicts[-1]
+        for name, number in self._trips.twins:
+            yield replace(
+                verdicts[number], name=name, reason=f"it is {verdicts[number].name} again, and counts once"
+            )
+
+    def _step(self, number: int) -> bool:
+        standing = self._standing(number)
+        location = replace(standing.location, poor_regions=())
+        terms, attempt = self._attempts[number]
+        if terms == _terms_of(location) and not attempt.detours:
+            return False
+        example = self._trips[number]
+        if lessons := standing.lessons(example, self._attempt(number, example, location)):
+            stepped, attempt = step_location(standing, example, lessons, self._terrain_of(example))
+            self._attempts[number] = _terms_of(replace(stepped, poor_regions=())), attempt
+            slot = self._homes[number][0]
+            self.model = with_location(
+                self.model, slot, replace(self.model.locations[slot], field=stepped.field)
+            )
+        return bool(lessons)
+
+    def _standing(self, number: int) -> Standing:
+        slot, pose, own = self._homes[number]
+        return Standing(
+            replace(self.model.locations[slot], pose=pose), self._others[slot], own, self._constrained
+        )
+
+    def _attempt(self, number: int, example: Example, location: Location | None) -> Attempt:
+        """Planned again only if the location terms have changed."""
+        terms = _terms_of(location)
+        if number not in self._attempts or self._attempts[number][0] != terms:
+            if self._navigator is None or self._navigator[0] != (example.features.whole, terms):
+                terrain = self._terrain_of(example)
+                navigator = (location.applied_to(terrain) if location else terrain).navigator()
+                self._navigator = (example.features.whole, terms), navigator
+            self._attempts[number] = terms, Attempt.of(example, self._navigator[1])
+        return self._attempts[number][1]
+
+    def _terrain_of(self, example: Example) -> Costmap:
+        if self._terrain is None or self._terrain[0] is not example.features.whole:
+            self._terrain = example.features.whole, self.model.costmap_of(example.features.whole, ())
+        return self._terrain[1]
+
+
+def _terms_of(location: Location | None) -> object:
+    return (
+        (location.field, location.pose, location.poor_regions) if location and location.has_lessons else None
+    )
