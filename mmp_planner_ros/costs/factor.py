@@ -21,7 +21,7 @@ class Effect(NamedTuple):
 
 
 class Term:
-    """One part of the factor: a dataclass, whose fields are its JSON. By default a cell's features decide it."""
+    """One part of the factor: a dataclass, whose fields are its JSON."""
 
     reach = 0.0  # metres round a cell that it looks at, beyond what the features do
 

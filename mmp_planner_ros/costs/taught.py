@@ -21,7 +21,7 @@ CHUNK = 4000  # characters, past which a chunk is closed
 
 @dataclass(frozen=True, eq=False)
 class Taught:
-    """Packed rows of x and y in millimetres, and 1 where a route begins. A step repacks only the last chunk."""
+    """Packed rows of x and y in millimetres, and 1 where a route begins. A step repacks the last chunk."""
 
     chunks: tuple[str, ...] = ()
 

@@ -36,7 +36,7 @@ class Demonstration:
     """A route as (n, 2) points in metres in the grid's frame, and the terrain that was known round it.
 
     Args:
-        intent: A "trip" was driven from stop to stop, a "route" given whole, and a "stretch" cut from a drive.
+        intent: A "trip" ran from stop to stop, a "route" was given whole, a "stretch" was cut from a drive.
         stamps: Each point's time in seconds, if known.
         site: A name that tells identical floors apart.
         date: When it was taught, in seconds since 1970, or 0. Dated demonstrations are learned in order.

@@ -132,6 +132,6 @@ class FeatureSpec:
         yield from (grid.layers[name] for name in self._measurements())
 
     def _unseen(self, grid: Grid) -> BoolArray:
-        """Gaps in elevation or, without it, in all that is sensed. A map's unknown cells are Nav2's affair."""
+        """Gaps in elevation or, without it, in all that is sensed. A map's unknown cells are Nav2's."""
         sensed = {ELEVATION} & set(self.layers) or set(self.layers) - {OCCUPANCY}
         return np.asarray(np.logical_and.reduce([~np.isfinite(grid.layers[name]) for name in sensed]))

@@ -17,7 +17,7 @@ from ..grids import COLOUR, ELEVATION, OCCUPANCY
 from .example import sample_terrain
 from .mmp.linear import fit_linear
 from .problem import in_parallel
-from .settings import DOUBTED, FOLDS, SIDES, SLOPES, TREES, TRUSTED
+from .settings import DOUBTED, FOLDS, HABIT, SIDES, SLOPES, TREES, TRUSTED
 from .sites import Sites
 from .training_set import TrainingSet
 from .traversability import fit_classifier, fit_traversability
@@ -62,7 +62,10 @@ def _terrain_terms(validation: Validation, start: Trial, model: Model, priors: P
             best = (
                 classifier if (is_trusted and is_harmless) or validation.explains(in_sample, start) else start
             )
-    if validation.places >= FOLDS and np.count_nonzero(validation.beyond_wobble(best)) > 1:
+    if (
+        validation.places >= (HABIT if is_bare_map else FOLDS)
+        and np.count_nonzero(validation.beyond_wobble(best)) > 1
+    ):
         is_habit = is_bare_map and np.median(validation.beyond_wobble(start)) > 0
         linear = validation.tried(partial(fit_linear, priors=priors), start)
         best = validation.best(best, [linear], 0 if is_habit else DOUBTED if is_imagery else by_chance(1))

@@ -136,7 +136,7 @@ class OtherTrips:
         )
 
     def sides_taken(self, detour: Detour, own: int, pose: Pose) -> tuple[np.ndarray, np.ndarray]:
-        """The numbers of the other routes that took the teacher's side of it, and of those that took the plan's."""
+        """The numbers of the other routes that took the teacher's side of it, and the plan's."""
         teacher, plan = (self.passes(side, own, pose).mean(axis=1) for side in (detour.teacher, detour.plan))
         return np.flatnonzero((teacher > 0.8) & (teacher > plan + 0.1)), np.flatnonzero(
             (plan > 0.85) & (plan > teacher + 0.1)

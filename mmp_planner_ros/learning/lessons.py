@@ -52,7 +52,7 @@ class Attempt:
 
 @dataclass(frozen=True, eq=False)
 class Standing:
-    """A trip among the others of its site, whose routes and terms are `location`. It is route number `own`."""
+    """A trip among the `others` of its site, of which it is number `own`."""
 
     location: Location  # with its pose in the trip's grid
     others: OtherTrips
@@ -120,7 +120,7 @@ def trimmed(model: Model) -> Model:
 def step_location(
     standing: Standing, example: Example, lessons: list[Detour], terrain: Costmap
 ) -> tuple[Location, Attempt]:
-    """One step against the loss-augmented plan, and the plan after it. `terrain` lacks this location's terms."""
+    """One step against the loss-augmented plan, and the plan after it. `terrain` has no location terms."""
     location, others = replace(standing.location, poor_regions=()), standing.others
     learned, drift = example.costs_in(location.applied_to(terrain))
     cost = np.minimum(learned * example.safety, 5 * learned)  # finite, should a side graze a wall

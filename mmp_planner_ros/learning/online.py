@@ -53,7 +53,7 @@ def _step(model: Model, example: Example, priors: Priors | None) -> Step:
     location = remember(location, trip, before)
     standing = Standing(location, OtherTrips(location.routes), len(location.routes) - 1)
     if before.detours:
-        # Feature terms answer to their own costs, so that they go on to learn what location terms have patched.
+        # Feature terms answer to their own costs, so they go on to learn what location terms patched.
         terrain = model.costmap_of(example.features, ())
         comparison = compare(example, terrain.cost, terrain.drift)
         model, slack = _step_features(model, example, comparison, priors), comparison.slack

@@ -5,7 +5,7 @@ MARGIN = 0.07  # the share of its cost that a plan is let off where the loss is 
 LOSS_REACH = 1.5  # from the teacher's route, at which the loss is 1
 CORRIDOR = 0.3  # half the width of the band in which the teacher's route is replanned, to remove wobble
 
-# A plan follows a trip if it passes each obstacle on the same side, and is within these at most and on average
+# A plan follows a trip if it passes each obstacle on the same side, within these at most and on average
 TOLERANCE, MEAN_TOLERANCE = 1.0, 0.5
 
 # Which detours are lessons
@@ -52,6 +52,7 @@ GENTLEST = 85  # terrain gentler than this percentile of what was driven counts 
 LEG, MAP_LEG = 45.0, 12.0  # trips are cut into legs of this length, or of the second on a bare map
 LEGS = 160  # at most
 FOLDS = 3
+HABIT = 8  # places needed before a distance from walls is learned, since that changes the choice of aisle too
 WOBBLE = 0.1  # smaller route errors count as this one
 TRUSTED, DOUBTED = -2.0, 3.0  # standard errors of gain asked of a term that usually, or seldom, helps
 EXPLAINED = 0.6  # the share of the error that a term must remove, where too few places can vouch for it

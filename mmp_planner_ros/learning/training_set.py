@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class TrainingSet:
-    """Iterating gives the usable examples, oldest first. `model` has its features and scaling made to suit them."""
+    """The usable examples, oldest first. `model` has its features and scaling made to suit them."""
 
     def __init__(
         self,

@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from mmp_planner_ros.costs.terms.forest import Forest
 from scipy.ndimage import distance_transform_edt
 
 from mmp_planner_ros import Demonstration
 from mmp_planner_ros.costs.model import Model
+from mmp_planner_ros.costs.terms.forest import Forest
 from mmp_planner_ros.demonstrations.polyline import points_at, resample
 from mmp_planner_ros.errors import MmpError
 from mmp_planner_ros.files.model_file import model_from_json, model_to_json

@@ -1,4 +1,4 @@
-"""The subgradient step on the linear term. It is taken on the logs of the weights, which keeps cost positive."""
+"""The subgradient step on the linear term, taken on the logs of the weights so that cost stays positive."""
 
 from __future__ import annotations
 

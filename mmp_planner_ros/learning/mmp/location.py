@@ -21,7 +21,7 @@ def subgradient(side: Side, pays: FloatArray, pose: Pose) -> FloatArray:
 
 
 class Tubes:
-    """A detour's subgradient, smoothed: one tube that raises the plan's side and one that lowers the teacher's.
+    """A detour's subgradient, smoothed: one tube raises the plan's side, and one lowers the teacher's.
 
     `cost` and `drift` are those planned on. `along` and `against` are 1 at the points of the plan's side that
     other trips passed the same way, and the opposite way.
