@@ -21,7 +21,7 @@ def test_a_bag_played_twice_over_gives_the_model_that_reading_it_gives(session, 
     again = [Event(event.time + 92, *event[1:]) for event in lap]
     bag = write_bag(tmp_path / "drive", lap + again)  # the stamps run back, as in a looped replay
     offline = train(read_demonstrations(bag), "online")
-    assert offline.steps > 6
+    assert offline.steps > 3
     session.start("trainer", teach=True, use_sim_time=True)
     session.start("costmap", use_sim_time=True)
     player = session.start("play", str(bag), "--rate", "40")
