@@ -13,6 +13,7 @@ from ..features.features import Features
 from ..features.spec import FeatureSpec
 from ..grids import Grid
 from ..grids.grid import feature_reach
+from ..grids.site.match import Match
 from .costmap import Costmap
 from .factor import Factor, Term, secant
 from .location import Location
@@ -72,31 +73,22 @@ class Model:
             raise MmpError(f'the model knows no site "{site}". Its named sites are: {names}')
         return replace(self, locations=named) if site else self
 
+    @property
+    def sought(self) -> list[Location]:
+        """The sites to look for. One without lessons matters only where it puts the name in doubt."""
+        taught = [each for each in self.locations if each.has_lessons]
+        return list(self.locations) if taught and len({each.name for each in self.locations}) > 1 else taught
+
     def located(self, grid: Grid) -> list[Location]:
         """The location terms that apply to `grid`, each with its pose there. None if names are in doubt."""
-        if not any(each.has_lessons for each in self.locations):
-            return []
-        found = self._found_in(grid, every=len({each.name for each in self.locations}) > 1)
-        return [each for each in found if each.has_lessons] if len({each.name for each in found}) == 1 else []
+        return self._recognised(grid)[0]
 
     def site_problem(self, grid: Grid) -> str | None:
         """Why none of the location terms applies to `grid`, if that is a loss."""
-        taught = [each for each in self.locations if each.has_lessons]
-        if not taught or self.located(grid):
-            return None
-        names = sorted({f'"{each.name}"' for each in self._found_in(grid, every=True)})
-        if len(names) > 1:
-            return f"no location term applies: the map fits the sites {' and '.join(names)}, so name one"
-        return (
-            None
-            if names
-            else f"no location term applies: {taught[-1].site.locate(grid, taught[-1].pose).reason}"
-        )
+        return self._recognised(grid)[1]
 
-    def _found_in(self, grid: Grid, every: bool) -> list[Location]:
-        return [
-            found for each in self.locations if (every or each.has_lessons) and (found := each.found_in(grid))
-        ]
+    def _recognised(self, grid: Grid) -> tuple[list[Location], str | None]:
+        return applicable([(each, each.site.locate(grid, each.pose)) for each in self.sought])
 
     def linear(self, features: Features) -> FloatArray:
         cost = self.unfloored(features)
@@ -196,3 +188,15 @@ class Model:
         ):
             np.fmax(novelty, np.maximum(low - values, values - high) / spread, out=novelty)
         return novelty
+
+
+def applicable(matches: Sequence[tuple[Location, Match]]) -> tuple[list[Location], str | None]:
+    """The terms of the sites that were found, at their poses; or why none applies."""
+    found = [replace(each, pose=match.pose) for each, match in matches if match.pose is not None]
+    names = sorted({f'"{each.name}"' for each in found})
+    if len(names) > 1:
+        return [], f"no location term applies: the map fits the sites {' and '.join(names)}, so name one"
+    if found or not matches:
+        return [each for each in found if each.has_lessons], None
+    reasons = [match.reason for each, match in matches if each.has_lessons]
+    return [], f"no location term applies: {reasons[-1]}"

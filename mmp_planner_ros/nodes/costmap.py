@@ -170,6 +170,8 @@ class CostmapNode(ManagedNode):
             yield WARN, f"no model: nothing has come on {topic}, and the model parameter names no file"
         if self._failure:
             yield ERROR, f"the costmap cannot be updated: {self._failure}"
+        if server.site_problem:
+            yield WARN, server.site_problem
         if server.costmap and server.shown is None:
             yield WARN, self._no_such_feature(self.setting("feature"))
 

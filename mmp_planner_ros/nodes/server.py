@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass, replace
 
 import numpy as np
 
@@ -12,17 +14,19 @@ from ..costs.costmap import Costmap
 from ..costs.model import Model
 from ..errors import MissingLayerError, MmpError
 from ..features.features import Features
-from ..files.model_file import model_to_json
 from ..grids import Geometry, Grid, Window
 from ..grids.fusion import MapFusion
 from ..grids.resample import block_at, lattice_offset, overlap, relative
+from .recognition import Recognition
 
-PATCH_SHARE = 0.8  # of the extent, above which pricing all of it is as quick
+PATCH_SHARE = 0.8  # of the extent, above which computing all of it is as quick
 LEAST_REACH = 1.0  # metres, to see that new ground has closed the ring round a hole
 
 
 @dataclass(frozen=True, eq=False)
-class _Priced:
+class _Terrain:
+    """What the feature terms make of the extent."""
+
     costmap: Costmap
     holes: BoolArray
     shown: FloatArray | None  # the feature or layer to view
@@ -33,90 +37,113 @@ class _Priced:
 
 
 class Server:
-    """A new model reuses the features of unchanged ground, and a new grid reprices only the ground near it.
+    """A new model reuses the features of unchanged terrain, and a new grid changes only the costs near it.
 
-    The arrays that it hands out are good until the next `refresh`.
+    Location terms are laid over the whole extent afterwards. The arrays are good until the next `refresh`.
     """
 
-    def __init__(self, fusion: MapFusion) -> None:
+    def __init__(self, fusion: MapFusion, clock: Callable[[], float] = time.monotonic) -> None:
         self.fusion = fusion
         self.model: Model | None = None  # the one in use
         self.refusal: str | None = None  # why the newest is not
+        self.costmap: Costmap | None = None
         self.choices: tuple[str, ...] = ()  # what can be shown
-        self._offered: Model | None = None
-        self._wanted = ""
-        self._priced: _Priced | None = None
-        self._whole: tuple[Grid, Features] | None = None  # while it is still true of the extent
-
-    @property
-    def costmap(self) -> Costmap | None:
-        return self._priced.costmap if self._priced else None
+        self.recognition = Recognition(clock)
+        self._newest: Model | None = None
+        self._is_offered = False
+        self._wanted = self._site = ""
+        self._unknown_site: str | None = None
+        self._terrain: _Terrain | None = None
+        self._grid: Grid | None = None  # these two while they are still true of the extent
+        self._features: Features | None = None
 
     @property
     def shown(self) -> FloatArray | None:
-        return self._priced.shown if self._priced else None
+        return self._terrain.shown if self._terrain else None
+
+    @property
+    def site_problem(self) -> str | None:
+        return self._unknown_site or self.recognition.problem
 
     def offer(self, model: Model) -> None:
-        """It is taken up as soon as the ground has its layers."""
-        self._offered = model
+        """It is taken up as soon as the terrain has its layers."""
+        self._newest, self._is_offered = model, True
 
     def show(self, name: str) -> None:
         """Choose a feature or a layer by name; "" is the first."""
-        self._wanted, self._offered = name, self._offered or self.model
+        self._wanted, self._is_offered = name, True
+
+    def name_site(self, name: str) -> None:
+        """Keep to the location terms that were taught under a name; "" for any."""
+        self._site, self._is_offered = name, True
 
     def refresh(self) -> bool:
         """Whether there is a new costmap. After an error, the next call starts from nothing."""
-        if not self.fusion or not (self.model or self._offered):
+        if not self.fusion or not self._newest:
             return False
         try:
-            extent, changed = self.fusion.changes()
-            if changed or (self.costmap and self.costmap.geometry != extent):
-                self._whole = None
-            switched = self._take_offer(extent)
-            if self.model is None or not (switched or changed or self._moved(extent)):
-                return False
-            patched = None if switched else self._patched(self.model, extent, changed)
-            self._priced = patched or self._price_all(self.model, extent)
+            return self._refresh(*self.fusion.changes())
         except MmpError:
-            self._priced = self._whole = None
+            self.costmap = self._terrain = self._grid = self._features = None
             raise
+
+    def _refresh(self, extent: Geometry, changed: Window | None) -> bool:
+        is_new = changed is not None or self.costmap is None or self.costmap.geometry != extent
+        if is_new:
+            self._grid = self._features = None
+            self.recognition.terrain_changed(wholly=changed == block_at((0, 0), extent.shape))
+        switched = self._take_offer(extent)
+        if self.model is None:
+            return False
+        if switched or is_new:
+            patched = None if switched else self._patched(self.model, extent, changed)
+            self._terrain = patched or self._whole(self.model, extent)
+        moved = self.recognition.update(self.model, lambda: self._read(extent))
+        if not (self._terrain and (switched or is_new or moved)):
+            return False
+        self.costmap = self._terrain.costmap
+        for location in self.recognition.locations:
+            self.costmap = location.applied_to(self.costmap)
         return True
 
-    def _moved(self, extent: Geometry) -> bool:
-        return self.costmap is None or self.costmap.geometry != extent
-
     def _take_offer(self, extent: Geometry) -> bool:
-        if self._offered is None:
+        if not (self._is_offered and self._newest):
             return False
         try:
-            self._offered.recipe.require_layers(self.fusion.read(extent.crop(block_at((0, 0), (1, 1)))))
+            self._newest.recipe.require_layers(self.fusion.read(extent.crop(block_at((0, 0), (1, 1)))))
         except MissingLayerError as error:
             self.refusal = str(error)
             return False
-        if self.model is None or self.model.recipe != self._offered.recipe:
-            self._whole = None
+        if self.model is None or self.model.recipe != self._newest.recipe:
+            self._features = None
         else:
-            self._offered = _sharing_factor(self._offered, self.model)
-        self.model, self._offered, self.refusal = self._offered, None, None
+            self._newest = _sharing_terms(self._newest, self.model)
+        self._is_offered, self.refusal = False, None
+        try:
+            self.model, self._unknown_site = self._newest.at(self._site), None
+        except MmpError as error:  # as on a floor that is yet to be taught
+            self.model, self._unknown_site = replace(self._newest, locations=()), str(error)
         return True
 
-    def _price_all(self, model: Model, extent: Geometry) -> _Priced:
-        if self._whole is None:
-            grid = self.fusion.read(extent)
-            self._whole = grid, model.recipe.apply(grid)
-        return self._price(model, *self._whole)
+    def _read(self, extent: Geometry) -> Grid:
+        self._grid = self._grid or self.fusion.read(extent)
+        return self._grid
 
-    def _price(self, model: Model, grid: Grid, features: Features) -> _Priced:
-        viewable = dict(zip(features.names, features.values))
-        viewable |= {name: layer for name, layer in grid.layers.items() if name not in viewable}
+    def _whole(self, model: Model, extent: Geometry) -> _Terrain:
+        self._features = self._features or model.recipe.apply(self._read(extent))
+        return self._computed(model, self._features)
+
+    def _computed(self, model: Model, features: Features) -> _Terrain:
+        viewable = dict(zip(features.names, features.planes))
+        viewable |= {name: layer for name, layer in features.grid.layers.items() if name not in viewable}
         self.choices = tuple(viewable)
-        return _Priced(
-            model.costmap_of(features), features.holes, viewable.get(self._wanted or self.choices[0])
+        return _Terrain(
+            model.costmap_of(features, ()), features.holes, viewable.get(self._wanted or self.choices[0])
         )
 
-    def _patched(self, model: Model, extent: Geometry, changed: Window | None) -> _Priced | None:
-        """The old costmap moved to `extent`, and repriced as far as `changed` bears on it, if that pays."""
-        old = self._priced
+    def _patched(self, model: Model, extent: Geometry, changed: Window | None) -> _Terrain | None:
+        """The old costmap moved to `extent`, and redone as far as `changed` bears on it, if that pays."""
+        old = self._terrain
         corner = lattice_offset(old.costmap.geometry, extent) if old else None
         if old is None or corner is None:
             return None
@@ -127,22 +154,37 @@ class Server:
         affected, read = _grown(changed, reach, extent), _grown(changed, 2 * reach, extent)
         if math.prod(extent.crop(read).shape) > PATCH_SHARE * math.prod(extent.shape):
             return None
-        priced, grid = _scrolled(old, corner, extent), self.fusion.read(extent.crop(read))
+        terrain, grid = _scrolled(old, corner, extent), self.fusion.read(extent.crop(read))
         features = model.recipe.apply(grid)
         # A hole that the block's edge cuts through no longer looks enclosed, and is a hole all the same.
-        features = replace(features, holes=features.holes | (priced.holes[read] & features.missing))
-        for whole, part in zip(priced.arrays, self._price(model, grid, features).arrays):
+        features = replace(features, holes=features.holes | (terrain.holes[read] & features.missing))
+        for whole, part in zip(terrain.arrays, self._computed(model, features).arrays):
             if whole is not None and part is not None:
                 whole[affected] = part[relative(affected, read)]
-        return priced
+        return terrain
 
 
-def _sharing_factor(new: Model, old: Model) -> Model:
-    """An online step keeps the nonlinear factor, and features remember the effect of that very object."""
+def _sharing_terms(new: Model, old: Model) -> Model:
+    """An online step keeps most terms, and features remember the effect of those very objects."""
     if new.factor is None or old.factor is None:
         return new
-    shared = replace(new, factor=old.factor)
-    return shared if model_to_json(shared) == model_to_json(new) else new
+    kept = [term for _, term in old.factor.terms]
+    terms = tuple(
+        (strength, next((each for each in kept if _same(each, term)), term))
+        for strength, term in new.factor.terms
+    )
+    return replace(new, factor=replace(new.factor, terms=terms))
+
+
+def _same(first: object, second: object) -> bool:
+    """Whether two terms, or two of their fields, hold the same numbers."""
+    if first is None or second is None:
+        return first is second
+    if is_dataclass(first):
+        return type(first) is type(second) and all(
+            _same(getattr(first, each.name), getattr(second, each.name)) for each in fields(first)
+        )
+    return np.array_equal(np.asarray(first), np.asarray(second), equal_nan=True)
 
 
 def _grown(block: Window, cells: int, extent: Geometry) -> Window:
@@ -152,7 +194,7 @@ def _grown(block: Window, cells: int, extent: Geometry) -> Window:
     return rows, cols
 
 
-def _scrolled(old: _Priced, corner: tuple[int, int], extent: Geometry) -> _Priced:
+def _scrolled(old: _Terrain, corner: tuple[int, int], extent: Geometry) -> _Terrain:
     """`old` on `extent`, where its first cell is at `corner`, in arrays that are free to be written to."""
     have = block_at(corner, old.costmap.geometry.shape)
     kept = overlap(have, block_at((0, 0), extent.shape))
@@ -166,4 +208,4 @@ def _scrolled(old: _Priced, corner: tuple[int, int], extent: Geometry) -> _Price
     cost, drift, nav2_cost, _, shown = (None if array is None else moved(array) for array in old.arrays)
     assert cost is not None
     costmap = replace(old.costmap, geometry=extent, cost=cost, drift=drift, nav2_cost=nav2_cost)
-    return _Priced(costmap, moved(old.holes), shown)
+    return _Terrain(costmap, moved(old.holes), shown)
