@@ -125,6 +125,7 @@ def _train(command: argparse.ArgumentParser) -> None:
         help=f"{', '.join(METHODS)} (the default, and the most accurate)",
     )
     command.add_argument("--priors", type=path, metavar="YAML", help="what is known before teaching")
+    _site(command)
     _source_flags(command)
     robot = command.add_argument_group(
         "the robot", "As in your Nav2 parameters. They matter where there is a map."
@@ -150,6 +151,7 @@ def _plan(command: argparse.ArgumentParser) -> None:
     _output(command, "FILE", "the routes to write, as path_id,x,y or .gpx")
     command.add_argument("--tolerance", type=number, metavar="METRES", help="how far a blocked goal may move")
     command.add_argument("--avoid-unknown", action="store_true", help="never cross the map's unknown cells")
+    command.add_argument("--speed", action="store_true", help="add a column of the learned speed, in m/s")
 
 
 def _eval(command: argparse.ArgumentParser) -> None:
@@ -158,13 +160,18 @@ def _eval(command: argparse.ArgumentParser) -> None:
         "sources", nargs="+", type=path, metavar="SOURCE", help="a scene's YAML file, or a bag"
     )
     command.add_argument("--json", action="store_true", help="print every route's figures as JSON")
+    command.add_argument(
+        "--against", type=path, metavar="OTHER", help="list the plans that differ from this model's"
+    )
     command.add_argument("--report", type=path, metavar="HTML", help="write a page of maps and worst cases")
+    _site(command)
     _source_flags(command)
 
 
 def _costmap(command: argparse.ArgumentParser) -> None:
     _model_and_scene(command)
     _output(command, "YAML", "the map to write; its image goes beside it")
+    command.add_argument("--speed", action="store_true", help="write the mask for Nav2's SpeedFilter instead")
 
 
 def _explain(command: argparse.ArgumentParser) -> None:
@@ -187,8 +194,16 @@ def _inspect(command: argparse.ArgumentParser) -> None:
 def _model_and_scene(command: argparse.ArgumentParser) -> None:
     command.add_argument("model", type=path, metavar="MODEL")
     command.add_argument(
-        "scene", type=path, metavar="SCENE", help="a scene's or a map's YAML file, or a GeoTIFF"
+        "scene",
+        type=path,
+        metavar="SCENE",
+        help="a scene's or a map's YAML file, a GeoTIFF, a bag or a store",
     )
+    _site(command)
+
+
+def _site(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--site", default="", metavar="NAME", help="which of several identical floors it is")
 
 
 def _output(command: argparse.ArgumentParser, metavar: str, text: str) -> None:

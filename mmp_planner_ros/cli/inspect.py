@@ -126,7 +126,8 @@ def _model(arguments: Namespace) -> Findings:
         "steps": model.steps,
         **asdict(model.recipe),
         "costs": {"cheap": cheap, "neutral": neutral, "dear": dear},
-        "terms": [type(term).__name__ for _, term in model.factor.terms] if model.factor else [],
+        "terms": [term.describe(strength) for strength, term in model.factor.terms] if model.factor else [],
+        "sites": [each.name for each in model.locations if each.has_lessons],
         "bias": model.bias,
         "weights": dict(zip(model.recipe.names, model.weights.tolist())),
     }
@@ -144,10 +145,10 @@ def _model(arguments: Namespace) -> Findings:
         lines += ["", "The linear term: what one standard deviation more of a feature adds to average ground"]
         lines += console.table([(f"{effects[name]:+.1%}", name) for name in shown], "><")
         lines += [f"  --verbose lists all {len(strongest)}"] * (len(shown) < len(strongest))
-    if facts["terms"]:
-        lines += [
-            "",
-            f"Nonlinear terms: {', '.join(facts['terms'])}",
-            "  `mmp eval --report` shows what they do",
-        ]
+    sites = [
+        f'location terms for the site "{name}"' if name else "location terms for a site"
+        for name in facts["sites"]
+    ]
+    if terms := facts["terms"] + sites:
+        lines += ["", "Other terms, which `mmp eval --report` draws", *(f"  {term}" for term in terms)]
     return facts, lines
