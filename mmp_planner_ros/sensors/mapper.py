@@ -26,6 +26,7 @@ CLOUD_PERIOD, IMAGE_PERIOD = 0.08, 0.18  # a sensor's messages that come faster 
 GRID_PERIOD = 0.45
 HOLD = 0.15  # that a cloud waits for streams which have not been heard from yet
 PATIENCE = 2.0  # that it waits for those which have
+IMAGES_KEPT = 6.0  # for clouds that come late
 IMAGE_AGE = 0.3  # between an image and the cloud that it colours
 
 StampedGrid = tuple[Grid, float]
@@ -81,7 +82,7 @@ class CloudMapper:
         self._terrain: RollingTerrain | None = None
         self._waiting: list[Cloud] = []
         self._images: dict[str, deque[Image]] = defaultdict(
-            lambda: deque(maxlen=math.ceil((PATIENCE + 2 * IMAGE_AGE) / IMAGE_PERIOD))
+            lambda: deque(maxlen=math.ceil(IMAGES_KEPT / IMAGE_PERIOD))
         )
         self._cloud_stamps: dict[str, float] = {}  # these three by frame: the newest received,
         self._image_stamps: dict[str, float] = {}
