@@ -40,6 +40,8 @@ class Demonstration:
         stamps: Each point's time in seconds, if known.
         site: A name that tells identical floors apart.
         date: When it was taught, in seconds since 1970, or 0. Dated demonstrations are learned in order.
+        abandoned: For a takeover, the (n, 2) plan that Nav2 was following, from where it set off to its goal.
+        obstacles: (n, 2) points that Nav2's costmaps showed as lethal at the time, and that the map lacks.
     """
 
     points: FloatArray
@@ -49,18 +51,27 @@ class Demonstration:
     stamps: FloatArray | None = None
     site: str = ""
     date: float = 0.0
+    abandoned: FloatArray | None = None
+    obstacles: FloatArray | None = None
 
     def __post_init__(self) -> None:
-        points = np.asarray(self.points, dtype=float)
+        object.__setattr__(self, "points", self._checked(self.points, "route"))
+        require_within(f"metres in {self.name}", length(self.points), MAX_PATH_METRES)
+        for field, what in (("abandoned", "plan"), ("obstacles", "list of obstacles")):
+            given = getattr(self, field)
+            is_empty = given is None or not np.size(given)
+            object.__setattr__(self, field, None if is_empty else self._checked(given, what))
+
+    def _checked(self, given: FloatArray, what: str) -> FloatArray:
+        points = np.asarray(given, dtype=float)
         if points.ndim != 2 or points.shape[1] != 2 or not len(points):
             raise MmpError(
-                f"{self.name}: a route needs points of x and y, not an array of shape {points.shape}"
+                f"{self.name}: a {what} needs points of x and y, not an array of shape {points.shape}"
             )
         if not np.isfinite(points).all():
-            raise MmpError(f"{self.name}: the route has a point that is not a number")
+            raise MmpError(f"{self.name}: the {what} has a point that is not a number")
         require_within(f"points in {self.name}", len(points), MAX_PATH_POINTS)
-        require_within(f"metres in {self.name}", length(points), MAX_PATH_METRES)
-        object.__setattr__(self, "points", points)
+        return points
 
     def between(self, first: float, last: float) -> Demonstration:
         """The part between two shares (0..1) of its length."""
@@ -74,8 +85,8 @@ class Demonstration:
 
     def cropped(self) -> Demonstration:
         """The same demonstration with only the terrain that learning looks at, as a view."""
-        reach = context(self.points, self.grid.layers)
-        return replace(self, grid=self.grid.crop(self.grid.geometry.window(self.points, reach)))
+        window = self.grid.geometry.window(*extent(self.points, self.grid.layers, self.abandoned))
+        return replace(self, grid=self.grid.crop(window))
 
 
 def leeway(points: FloatArray, layers: Collection[str]) -> float:
@@ -91,3 +102,11 @@ def leeway(points: FloatArray, layers: Collection[str]) -> float:
 def context(points: FloatArray, layers: Collection[str]) -> float:
     """Metres of terrain needed outside a route's bounding box: its leeway, and what features there see."""
     return leeway(points, layers) + feature_reach(layers)
+
+
+def extent(
+    points: FloatArray, layers: Collection[str], abandoned: FloatArray | None
+) -> tuple[FloatArray, float]:
+    """The points that a route's terrain must hold, and the metres of it needed round their bounding box."""
+    routes = [points] if abandoned is None else [points, abandoned]
+    return np.vstack(routes), max(context(route, layers) for route in routes)

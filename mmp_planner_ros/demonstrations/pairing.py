@@ -9,19 +9,21 @@ import numpy as np
 from ..arrays import BoolArray, FloatArray
 from ..errors import MmpError
 from ..grids.fusion import MapFusion
-from .demonstration import Demonstration, Verdict, context
+from .demonstration import Demonstration, Verdict, extent
 from .polyline import points_at
 
 Outcome = Demonstration | Verdict
 SPOTS = 16  # along a route, that stand for all of it
 
 
-def pair(name: str, points: FloatArray, fusion: MapFusion, stamp: float | None) -> Outcome:
+def pair(
+    name: str, points: FloatArray, fusion: MapFusion, stamp: float | None, abandoned: FloatArray | None = None
+) -> Outcome:
     """`points` are in the ground's frame. Frames are taken to lie as they did at `stamp`; None is now."""
     try:
-        grid = fusion.around(points, context(points, fusion.layers), stamp)
+        grid = fusion.around(*extent(points, fusion.layers, abandoned), stamp)
         if grid and grid.geometry.contains(points_at(points, np.linspace(0, 1, 1000))).any():
-            return Demonstration(points, grid, name)
+            return Demonstration(points, grid, name, abandoned=abandoned)
         x, y = points.mean(axis=0)
         where = f'({x:.1f}, {y:.1f}) in "{fusion.frame}"'
         return Verdict(
