@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from nav2_msgs.msg import Costmap, CostmapFilterInfo
+from nav2_msgs.msg import Costmap as Nav2Costmap
+from nav2_msgs.msg import CostmapFilterInfo
 from nav_msgs.msg import OccupancyGrid
 from nav_msgs.msg import Path as PathMessage
 
@@ -19,10 +21,16 @@ from ..codecs.common import decode_frame
 from ..codecs.grids import decode_grid
 from ..codecs.poses import decode_tf
 from ..costs.grades import grades
+from ..costs.model import Costmap
 from ..errors import MmpError
 from ..files.model_file import load_model, model_from_json
+from ..grids import Pose
+from ..grids.earth import epsg_of
 from ..grids.fusion import MapFusion
+from ..grids.resample import placed
 from ..grids.transforms import Transforms
+from .aerial import AerialGrids, seen_from_parent
+from .clouds import CloudGrids
 from .health import ERROR, WARN, Problem
 from .managed import ManagedNode, run
 from .messages import encode_learned, encode_nav2, encode_occupancy, encode_path, encode_view
@@ -40,7 +48,7 @@ class CostmapNode(ManagedNode):
 
     def set_up(self) -> None:
         self._learned = self.publisher(LearnedCostmap, "mmp/learned_costmap")
-        self._nav2 = self.publisher(Costmap, "mmp/costmap")
+        self._nav2 = self.publisher(Nav2Costmap, "mmp/costmap")
         self._grid = self.publisher(OccupancyGrid, "mmp/grid")
         self._filter_info = self.publisher(CostmapFilterInfo, "mmp/filter_info")
         self._feature = self.publisher(OccupancyGrid, "mmp/feature")
@@ -49,6 +57,8 @@ class CostmapNode(ManagedNode):
         self._server = Server(MapFusion(self._transforms, self.setting("reach")))
         self._trainers_model: str | None = None  # the newest, as JSON
         self._failure: str | None = None  # why the costmap is not up to date
+        self._served: Costmap | None = None  # in `_frame`, where the terrain's own frame lies at `_pose`
+        self._frame, self._pose = "", Pose()
         self._clicks: list[FloatArray] = []
         self._outdated = self._views_outdated = False
         self._viewed = -VIEW_PERIOD
@@ -58,6 +68,8 @@ class CostmapNode(ManagedNode):
     def start(self) -> None:
         self.take_grids(self._on_grid, GRIDS_QUEUED, prompt=True)
         self.take_transforms(self._on_transforms)
+        self._clouds = CloudGrids(self, self._transforms)
+        self._aerial = AerialGrids(self, self._transforms) if self.setting("aerial_image") else None
         self.inputs.add(
             Subscription("mmp/model", ["std_msgs/msg/String"], self._on_model, 1, latched=True, prompt=True)
         )
@@ -99,15 +111,20 @@ class CostmapNode(ManagedNode):
 
     def _on_click(self, message: Any) -> None:
         """The first click is a start, and the second a goal."""
-        if self._server.costmap is None:
+        if self._served is None:
             raise MmpError("there is no costmap to preview a route on yet")
-        point, frame = message.point, self._server.fusion.frame
+        point, frame = message.point, self._frame
         source = decode_frame(message.header.frame_id) or frame
         place = self._transforms.locate([(point.x, point.y, point.z)], source, frame)[0]
         self._clicks = [*self._clicks, place] if len(self._clicks) == 1 else [place]
         self._publish_preview()
 
+    def on_beat(self) -> None:
+        self._clouds.work()
+
     def on_tick(self) -> None:
+        if self._aerial:
+            self._aerial.work()
         self._outdated = True  # transforms may have moved the ground, or joined its frames
 
     # Outputs
@@ -127,34 +144,41 @@ class CostmapNode(ManagedNode):
         try:
             is_new, self._failure = server.refresh(), None
         except MmpError as error:
-            self._failure = str(error)
+            self._served, self._failure = None, str(error)
             return
-        if is_new and server.costmap and server.model:
-            self._learned.publish(
-                encode_learned(self.header(server.fusion.frame), server.costmap, server.model.steps)
-            )
+        if not (server.costmap and server.model):
+            return
+        frame, pose = server.fusion.frame, Pose()
+        if epsg_of(frame) and (link := self._transforms.links.get(frame)):  # an aerial image
+            frame, pose = link.parent, link.at(math.inf).flattened()
+        if is_new or (frame, pose) != (self._frame, self._pose):
+            self._frame, self._pose = frame, pose
+            self._served = server.costmap if pose == Pose() else seen_from_parent(server.costmap, pose)
+            self._learned.publish(encode_learned(self.header(frame), self._served, server.model.steps))
             self._views_outdated = True
 
     def _publish_views(self) -> None:
-        if (costmap := self._server.costmap) is None:
+        if (costmap := self._served) is None or self._server.costmap is None:
             return
-        header, graded = self.header(self._server.fusion.frame), grades(costmap)
+        header, graded = self.header(self._frame), grades(costmap)
         self._grid.publish(encode_occupancy(header, costmap.geometry, graded))
         self._nav2.publish(encode_nav2(header, costmap, graded))
         if (shown := self._server.shown) is not None:
-            self._feature.publish(encode_view(header, costmap.geometry, shown))
+            self._feature.publish(
+                encode_view(header, placed(self._server.costmap.geometry, self._pose), shown)
+            )
         if len(self._clicks) == 2:
             self._publish_preview()
 
     def _publish_preview(self) -> None:
         route = np.empty((0, 2))
-        if self._server.costmap and len(self._clicks) == 2:
+        if self._served and len(self._clicks) == 2:
             try:
-                route = self._server.costmap.navigator().route(self._clicks[0], self._clicks[1])
+                route = self._served.navigator().route(self._clicks[0], self._clicks[1])
             except MmpError as error:
                 self._clicks = []
                 self.note_fault("preview", error)
-        self._preview.publish(encode_path(self.header(self._server.fusion.frame), route))
+        self._preview.publish(encode_path(self.header(self._frame), route))
 
     # Diagnostics
 
@@ -168,6 +192,8 @@ class CostmapNode(ManagedNode):
         elif not (self.setting("model") or self._trainers_model or server.model):
             topic = self.resolve_topic_name("mmp/model")
             yield WARN, f"no model: nothing has come on {topic}, and the model parameter names no file"
+        yield from self._clouds.problems()
+        yield from self._aerial.problems() if self._aerial else ()
         if self._failure:
             yield ERROR, f"the costmap cannot be updated: {self._failure}"
         if server.site_problem:

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from ..codecs.inputs import FIX
 from ..features.inflation import Inflation
+from ..files.geotiff import REACH
+from ..sensors.terrain import CloudSettings
 
 
 class Setting(NamedTuple):
@@ -50,5 +53,30 @@ COSTMAP = _COMMON | {
     "feature": Setting("", "The feature or layer that mmp/feature shows. If empty, the first.", live=True),
     "reach": Setting(
         20.0, "How many metres of remembered ground are served round a rolling grid.", (0.0, 500.0)
+    ),
+    "cloud_topics": Setting(
+        [""],
+        "PointCloud2 topics to make a grid of. If empty, the usual ones, while nothing publishes a grid.",
+    ),
+    "image_topics": Setting([""], "Images that colour that grid. If empty, camera/image_raw/compressed."),
+    "cloud_resolution": Setting(CloudSettings.resolution, "Metres a cell of that grid.", (0.02, 2.0)),
+    "cloud_range": Setting(CloudSettings.range, "Metres past which points are dropped.", (1.0, 200.0)),
+    "robot_height": Setting(
+        CloudSettings.robot_height,
+        "Metres above which a point is an overhang. If 0, just over the sensor.",
+        (0.0, 20.0),
+    ),
+    "aerial_image": Setting("", "A GeoTIFF, or a folder of them, to lay under the robot by GPS."),
+    "aerial_range": Setting(REACH, "Metres of a large image that are served round the robot.", (10.0, 450.0)),
+    "fix_topics": Setting(
+        [*FIX.topics], "NavSatFix topics that place the image. The first one heard is used."
+    ),
+    "site": Setting("", "Which of several identical floors this is, by its name in teaching.", live=True),
+    "max_speed": Setting(
+        0.0, "The controller's top speed in m/s. If 0, it is asked of controller_server.", (0.0, 100.0), True
+    ),
+    "deceleration": Setting(0.5, "In m/s²: how hard the robot brakes for slow terrain.", (0.01, 100.0), True),
+    "speed_mask_info": Setting(
+        "speed_costmap_filter_info", "The filter info of your own speed mask, whose limits are then kept."
     ),
 }
