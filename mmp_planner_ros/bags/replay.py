@@ -82,6 +82,8 @@ class Replay(ExitStack):
                 self.statistics.rejections.append(outcome)
             else:
                 self.statistics.demonstrations += 1
+                if self.fixes:  # a GPS track is too inexact to be obeyed as a trip is
+                    outcome = replace(outcome, intent="route")
             yield outcome
 
     @property

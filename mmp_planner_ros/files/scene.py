@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import logging
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,11 +12,15 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import FloatArray
+from ..demonstrations.cutting import LONGEST, LOOP, Cutter
 from ..demonstrations.demonstration import Demonstration
+from ..demonstrations.polyline import length, resample
 from ..errors import MmpError
 from ..grids import COLOUR, Geometry, Grid
+from ..grids.earth import epsg_of
 from ..grids.grid import unknown_layers
 from ..grids.pixels import encode_image
+from ..limits import MAX_PATH_METRES
 from .atomic import write_atomically
 from .geotiff import Aerial, geotiffs
 from .images import read_image
@@ -123,7 +128,23 @@ def save_scene(folder: str | Path, grid: Grid, paths: Mapping[str, FloatArray] |
 def _routes(scene: str | Path, paths: str | Path | None, frame: str) -> dict[str, FloatArray]:
     if paths is None and not geotiffs(scene) and "paths" in (settings := Settings(scene)):
         paths = settings.file("paths")
-    return {} if paths is None else read_paths(paths, frame)
+    routes = {} if paths is None else read_paths(paths, frame)
+    if not epsg_of(frame):
+        return routes
+    return {name: leg for track in routes.items() for name, leg in _legs(*track).items()}
+
+
+def _legs(name: str, points: FloatArray) -> dict[str, FloatArray]:
+    """A GPS logger records a whole outing, which may end where it began. That is cut as a drive is."""
+    metres = length(points)
+    if metres > MAX_PATH_METRES or metres <= min(LONGEST, LOOP * math.dist(points[0], points[-1])):
+        return {name: points}
+    cutter, steps = Cutter(), enumerate(resample(points, 0.5).tolist())
+    pieces = [piece for tick, (x, y) in steps for piece in cutter.add(tick / 2, x, y)] + cutter.close()
+    legs = [piece.points for piece in pieces if not piece.fault]
+    return (
+        {f"{name} {number}": leg for number, leg in enumerate(legs, 1)} if len(legs) > 1 else {name: points}
+    )
 
 
 def _points(routes: Mapping[str, FloatArray]) -> FloatArray | None:

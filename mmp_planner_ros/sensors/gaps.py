@@ -31,6 +31,12 @@ def despeckled(layer: FloatArray) -> FloatArray:
     return np.where(np.isnan(layer), layer, cv2.medianBlur(interpolated(layer), 3)).astype(np.float32)
 
 
+def smoothed(layer: FloatArray, cells: float) -> FloatArray:
+    """A Gaussian mean in each known cell."""
+    mean = cv2.GaussianBlur(interpolated(layer), (0, 0), cells)
+    return np.where(np.isnan(layer), layer, mean).astype(np.float32)
+
+
 def bridged(layer: FloatArray, cells: float) -> FloatArray:
     """The layer with gaps up to `cells` wide interpolated. It does not grow outward."""
     known = ~np.isnan(layer)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from ..arrays import FloatArray, IntArray
@@ -15,14 +16,16 @@ from ..limits import MAX_CLOUD_CELLS, require_within
 from .camera import Camera, Image
 from .cloud import Cloud, moved, on_body
 from .evidence import Intensity, Majority, Mean
-from .gaps import bridged, despeckled
-from .scan import BLOCK, Scan, scan_of
+from .gaps import bridged, despeckled, smoothed
+from .scan import BLOCK, CLUTTER, Scan, scan_of
 
-OBSTACLE_HEIGHT, INTENSITY = "obstacle_height", "intensity"
+OBSTACLE_HEIGHT, NEARNESS, INTENSITY = "obstacle_height", "obstacle_nearness", "intensity"
 CLOSE = 10.0  # metres; a return from farther off weighs less, as its error grows
 CLUTTERED = 0.1  # the weight of ground seen under an obstacle, which may be the obstacle's foot
 FIXED, SIGHTINGS = 0.7, 2  # an obstacle is in this share of the views of its cell, and in so many at least
 ALIGNMENT = 0.9  # share of a scan's misfit that is removed; the rest keeps the grid from drifting off TF
+BERTH = 1.5  # metres from an obstacle over which its nearness falls by a factor e
+SPECKLE = 0.5  # metres over which intensity is averaged: beams differ in gain, and far cells have few returns
 RING_GAP = 2.0  # metres over which every layer is interpolated
 BLIND_GAP = 12.0  # metres over which elevation is, so that far rings and the blind ring are not holes
 OVER_SENSOR, LEAST_HEIGHT = 0.3, 1.0  # metres: the robot's height if none is given
@@ -95,10 +98,11 @@ class RollingTerrain:
         height = np.where(self._height.weight[0] >= SIGHTINGS, self._height.values[0], np.float32(np.nan))
         layers = {OBSTACLE_HEIGHT: np.where(self._blocked.values[0] < FIXED, np.float32(0), height)}
         if self._intensity:
-            layers[INTENSITY] = self._intensity.corrected()
+            layers[INTENSITY] = smoothed(self._intensity.corrected(), SPECKLE / resolution)
         if self._colour:
             layers.update(zip(COLOUR, self._colour.values))
         layers = {name: bridged(layer, RING_GAP / resolution) for name, layer in layers.items()}
+        layers[NEARNESS] = _nearness(layers[OBSTACLE_HEIGHT], BERTH / resolution)
         elevation = bridged(despeckled(self._ground.values[0]), BLIND_GAP / resolution)
         return Grid(self._geometry, {ELEVATION: elevation, **layers}, self.frame)
 
@@ -158,6 +162,13 @@ class RollingTerrain:
     def _paint(self, cells: IntArray, weight: FloatArray, *colours: FloatArray) -> None:
         self._colour = self._colour or Mean(self._side, len(COLOUR))
         self._colour.add(cells, weight, *colours)
+
+
+def _nearness(height: FloatArray, cells: float) -> FloatArray:
+    """1 on an obstacle, and falling to 0 away from it: drivers leave room, which height alone cannot show."""
+    distance = cv2.distanceTransform((~(height >= CLUTTER)).view(np.uint8), cv2.DIST_L2, 5)
+    nearness = np.exp(-np.minimum(distance / cells, 10)) - math.exp(-10)
+    return np.where(np.isnan(height), height, np.maximum(nearness, 0))
 
 
 def _weight(distance: FloatArray, seconds: float) -> FloatArray:

@@ -18,7 +18,7 @@ from mmp_planner_ros.sensors.terrain import CloudSettings
 
 make = SensorMessages()
 NEAR = BagOptions(cloud_settings=CloudSettings(range=10))
-LAYERS = {"elevation", "obstacle_height", "intensity"}
+LAYERS = {"elevation", "obstacle_height", "obstacle_nearness", "intensity"}
 
 
 def lidar(messages=make):

@@ -161,6 +161,13 @@ def test_gpx_reads_back_with_its_names(tmp_path):
     np.testing.assert_allclose(found["Åby"], routes["Åby"], atol=2e-3, rtol=0)
 
 
+def test_a_round_walk_is_cut_into_legs_that_go_somewhere(tmp_path):
+    write_paths(tmp_path / "a.gpx", {"walk": CORNER + np.vstack([route(), np.linspace((55, 10), (5, 10), 50)])}, FRAME)
+    legs = load_scene(field.write(tmp_path / "a.tif"), tmp_path / "a.gpx").paths
+    assert list(legs) == ["walk 1", "walk 2"]
+    np.testing.assert_allclose(legs["walk 2"][[0, -1]] - CORNER, [(55, 10), (5, 10)], atol=0.6)
+
+
 def test_gpx_segments_and_routes_are_kept_apart(tmp_path):
     points = "".join(f'<P lat="{lat}" lon="{lon}"/>' for lat, lon in degrees(route()))
     segment = f"<trkseg>{points.replace('<P', '<trkpt')}</trkseg>"

@@ -48,7 +48,7 @@ def plain():
 
 
 def test_no_layer_shows_the_track_over_plain_ground(plain):
-    assert set(plain.layers) == {"elevation", "obstacle_height", "intensity"}
+    assert set(plain.layers) == {"elevation", "obstacle_height", "obstacle_nearness", "intensity"}
     assert np.nanmax(plain.layers["obstacle_height"]) == 0
     derived = dict(zip(terrain_features.NAMES, terrain_features.derive(plain)))
     for layer, tolerance in (
@@ -62,7 +62,7 @@ def test_no_layer_shows_the_track_over_plain_ground(plain):
 
 
 def test_every_layer_is_kept_as_a_feature(plain):
-    assert [why_no_measurement(name, plain) for name in plain.layers] == [None] * 3
+    assert [why_no_measurement(name, plain) for name in plain.layers] == [None] * 4
 
 
 def test_a_box_has_its_height_and_stands_on_level_ground():
@@ -71,6 +71,8 @@ def test_a_box_has_its_height_and_stands_on_level_ground():
         0.8, abs=0.05
     )
     assert within(grid, "obstacle_height", (14.9, 15.2), (-4.1, -3.9)).max() > 1
+    assert within(grid, "obstacle_nearness", (11, 11), (1.4, 1.4)) == pytest.approx(np.exp(-1), abs=0.07)
+    assert why_no_measurement("obstacle_nearness", grid) is None
     assert within(grid, "obstacle_height", (5, 18), (-3, 2.5)).max() == 0
     assert np.abs(within(grid, "elevation", (9, 13), (2, 6))).max() < 0.2
 
