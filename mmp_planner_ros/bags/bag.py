@@ -34,7 +34,18 @@ _GRID_MAP = (
 _DEFINITIONS = {
     "grid_map_msgs/msg/GridMapInfo": _GRID_MAP_INFO,
     "grid_map_msgs/msg/GridMap": _GRID_MAP,
+    "map_msgs/msg/OccupancyGridUpdate": (
+        "std_msgs/Header header\nint32 x\nint32 y\nuint32 width\nuint32 height\nint8[] data"
+    ),
     "mmp_planner_ros/msg/FeatureGrid": _FEATURE_GRID,
+    "nav2_msgs/msg/CostmapMetaData": (
+        "builtin_interfaces/Time map_load_time\nbuiltin_interfaces/Time update_time\nstring layer\n"
+        "float32 resolution\nuint32 size_x\nuint32 size_y\ngeometry_msgs/Pose origin"
+    ),
+    "nav2_msgs/msg/Costmap": "std_msgs/Header header\nnav2_msgs/CostmapMetaData metadata\nuint8[] data",
+    "nav2_msgs/msg/CostmapUpdate": (
+        "std_msgs/Header header\nuint32 x\nuint32 y\nuint32 size_x\nuint32 size_y\nuint8[] data"
+    ),
     "tf2_msgs/msg/TFMessage": "geometry_msgs/TransformStamped[] transforms",
     "tf/msg/tfMessage": "geometry_msgs/TransformStamped[] transforms",
 }

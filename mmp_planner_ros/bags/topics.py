@@ -62,6 +62,8 @@ def choose_topics(
     """The role of each topic to read, given their types. With a `map`, the bag's own is not."""
     rows = (*INPUTS, *SENSORS, FIX)
     roles = {topic: role for topic, name in types.items() for role in rows if role.matches(topic, name)}
+    if refused := next(filter(is_planner_output, options.grids), None):
+        raise MmpError(f"{refused} is a planner's output, and learning from it would feed back on itself")
     named = [_named(topic, _having(roles, GRID) + _having(roles, CLOUD), "grid") for topic in options.grids]
     grids = [topic for topic in named if roles[topic] is GRID]
     clouds = [_named(topic, _having(roles, CLOUD), "point cloud") for topic in options.clouds]
@@ -70,8 +72,6 @@ def choose_topics(
     with_poses = _having(roles, FIX) if isinstance(map, Aerial) else with_poses
     odometry = [_named(options.odometry, with_poses, "odometry or pose")] if options.odometry else []
     roles = _one_robot(roles, options.namespace)
-    if refused := next(filter(is_planner_output, grids), None):
-        raise MmpError(f"{refused} is a planner's output, and learning from it would feed back on itself")
     if not named:
         found = [topic for topic in _having(roles, GRID) if not is_planner_output(topic)]
         replaced = {topic for topic in found if map and types[topic].endswith("/OccupancyGrid")}

@@ -162,7 +162,9 @@ def test_gpx_reads_back_with_its_names(tmp_path):
 
 
 def test_a_round_walk_is_cut_into_legs_that_go_somewhere(tmp_path):
-    write_paths(tmp_path / "a.gpx", {"walk": CORNER + np.vstack([route(), np.linspace((55, 10), (5, 10), 50)])}, FRAME)
+    write_paths(
+        tmp_path / "a.gpx", {"walk": CORNER + np.vstack([route(), np.linspace((55, 10), (5, 10), 50)])}, FRAME
+    )
     legs = load_scene(field.write(tmp_path / "a.tif"), tmp_path / "a.gpx").paths
     assert list(legs) == ["walk 1", "walk 2"]
     np.testing.assert_allclose(legs["walk 2"][[0, -1]] - CORNER, [(55, 10), (5, 10)], atol=0.6)
