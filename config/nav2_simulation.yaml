@@ -9,7 +9,7 @@ loopback_simulator:
 # By default a goal is aborted if a server takes 20 ms to acknowledge a request.
 bt_navigator:
   ros__parameters:
-    default_server_timeout: 1000
+    default_server_timeout: 10000
 
 # By default a drive is aborted if a transform is 0.1 s late.
 controller_server:
@@ -26,3 +26,6 @@ global_costmap:
   global_costmap:
     ros__parameters:
       transform_tolerance: 2.0
+collision_monitor:
+  ros__parameters:
+    transform_tolerance: 2.0

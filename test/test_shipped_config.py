@@ -21,12 +21,7 @@ def test_our_lines_for_nav2_replace_none_of_the_users_lists(file):
 
 
 def test_rosdep_has_an_apt_key_for_each_library_but_those_that_read_bags():
-    renamed = {
-        "opencv-python-headless": "opencv",
-        "pillow": "pil",
-        "pyyaml": "yaml",
-        "threadpoolctl": "sklearn",
-    }
+    renamed = {"opencv-python-headless": "opencv", "pillow": "pil", "pyyaml": "yaml"}
     names = re.findall(r"^[\w.-]+", (ROOT / "requirements.txt").read_text().lower(), re.MULTILINE)
     needed = {renamed.get(name, name) for name in names} - {"rosbags", "backports.zstd", "lz4"}
     keys = {each.text for each in ElementTree.parse(ROOT / "package.xml").getroot() if "depend" in each.tag}

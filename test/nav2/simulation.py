@@ -16,6 +16,7 @@ from mmp_planner_ros.files.maps import save_map
 from mmp_planner_ros.grids import Pose
 
 DRIVE_PATIENCE = 600.0  # seconds
+REST = 4  # seconds, so that a trip sets off from a stop, and Nav2 has seen the new pose
 
 
 class Simulation(Stack):
@@ -46,7 +47,7 @@ class Simulation(Stack):
         self.publish("initialpose", message)
         self.wait(lambda: self.track and math.dist(self.track[-1], (x, y)) < 0.05, "the robot to move")
         placed = self.stamp.sec
-        self.wait(lambda: self.stamp.sec > placed + 1, "the clock, by which Nav2 reads TF, to catch up")
+        self.wait(lambda: self.stamp.sec > placed + REST, "a rest")
         del self.track[:-1]
 
     def drive(self, route, speed=0.8):

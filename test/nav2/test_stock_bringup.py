@@ -35,11 +35,8 @@ def taught(tmp_path_factory):
         assert not goes_north(robot.plan(START, GOAL).points)
         robot.place(*START, NORTH)
         robot.drive(TAUGHT)
-        robot.wait(lambda: robot.reports, "the trip's verdict")
-        for _ in range(6):
-            robot.teach(TAUGHT)
-        assert robot.call("trainer/refit").success
-        robot.said(robot.launched, "the refit finished")
+        (report,) = robot.wait(lambda: robot.reports, "the trip's verdict")
+        assert report.outcome == "used", report.reason
         robot.wait(lambda: robot.spin(1) or goes_north(robot.plan(START, GOAL).points), "the taught way")
         yield robot
         assert "Traceback" not in robot.launched.output
