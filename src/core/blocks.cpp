@@ -1,9 +1,10 @@
 #include "blocks.hpp"
 
 #include <cfloat>
-#include <cstring>
+#include <vector>
 
 #include "checks.hpp"
+#include "wavefront.hpp"
 
 // This file makes the one pass over every cell. Its loops have no branch, so that they are vectorised.
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
@@ -29,6 +30,12 @@ using Rows = std::array<const float*, kBlock>;
 
 inline float least(float a, float b) { return a < b ? a : b; }
 inline float least_of_four(const float* v) { return least(least(v[0], v[1]), least(v[2], v[3])); }
+
+/// A side can also be followed by a zigzag of two diagonals.
+inline void allow_zigzags(Rates& r) {
+  r[0] = least(r[0], (r[4] + r[6]) * (kShort / 2)), r[1] = least(r[1], (r[5] + r[7]) * (kShort / 2));
+  r[2] = least(r[2], (r[4] + r[7]) * (kShort / 2)), r[3] = least(r[3], (r[5] + r[6]) * (kShort / 2));
+}
 
 /// False if a cost is not above zero.
 MMP_WIDE_VECTORS bool pool_costs(Rows cost, int blocks, float* __restrict lowest, float* __restrict typical) {
@@ -58,8 +65,17 @@ MMP_WIDE_VECTORS bool all_zero(Rows drift, int blocks) {
 }
 
 /// False if a drift's norm is not well below 1.
-MMP_WIDE_VECTORS bool pool_rates(Rows cost, Rows drift, int blocks, const float* lowest,
-                                 Rates* __restrict rates, float* __restrict typical_drift) {
+MMP_WIDE_VECTORS bool pool_drifts(Rows cost, Rows drift, int blocks, const float* lowest,
+                                  Rates* __restrict rates, float* __restrict typical_drift) {
+  if (all_zero(drift, blocks)) {
+    for (int b = 0; b < blocks; ++b) {
+      const float side = lowest[b],
+                  diagonal = side < kHighest ? std::max(side * (kShort * kRoot2) - FLT_MIN, side) : side;
+      rates[b] = {side, side, side, side, diagonal, diagonal, diagonal, diagonal};
+      typical_drift[2 * b] = typical_drift[2 * b + 1] = 0;
+    }
+    return true;
+  }
   float lows[8][kWidth];
   int bad = 0;
   for (int x = 0; x < blocks * kBlock; ++x) {
@@ -86,13 +102,53 @@ MMP_WIDE_VECTORS bool pool_rates(Rows cost, Rows drift, int blocks, const float*
     const float per_cost = 1 / (std::max(r[0] + r[1], r[2] + r[3]) * 1.0001f + FLT_MIN);
     typical_drift[2 * b] = std::clamp((r[0] - r[1]) * per_cost, -0.7f, 0.7f);
     typical_drift[2 * b + 1] = std::clamp((r[2] - r[3]) * per_cost, -0.7f, 0.7f);
-    // A side can also be followed by a zigzag of two diagonals.
-    r[0] = least(r[0], (r[4] + r[6]) * (kShort / 2)), r[1] = least(r[1], (r[5] + r[7]) * (kShort / 2));
-    r[2] = least(r[2], (r[4] + r[7]) * (kShort / 2)), r[3] = least(r[3], (r[5] + r[6]) * (kShort / 2));
+    allow_zigzags(r);
 #pragma GCC unroll 8
     for (int i = 0; i < 8; ++i) rates[b][i] = r[i];
   }
   return !bad;
+}
+
+/// For each block of the run that begins at `first`, the least that `move` costs to or from any of its cells.
+MMP_WIDE_VECTORS void pool_moves(const CostGrid& grid, Cell first, int blocks, Cell move,
+                                 float* __restrict least_move) {
+  // Half of what the move costs in each cell, with a rim of one cell. Past the grid's edges, cells repeat.
+  float half[kBlock + 2][kWidth + 2], lows[kWidth];
+  const int width = blocks * kBlock, begin = first.x > 0 ? 0 : 1,
+            end = std::min(width + 2, grid.cols - first.x + 1);
+  const float length = static_cast<float>(norm(move.centre())) * kShort / 2, dx = move.x / 2.0f,
+              dy = move.y / 2.0f;
+  for (int y = 0; y < kBlock + 2; ++y) {
+    const std::ptrdiff_t row = grid.index(Cell{first.x - 1, std::clamp(first.y + y - 1, 0, grid.rows - 1)});
+    for (int x = begin; x < end; ++x) {
+      const float pull = grid.drift ? dx * grid.drift[2 * (row + x)] + dy * grid.drift[2 * (row + x) + 1] : 0;
+      half[y][x] = least(grid.cost[row + x], kHighest) * (length + pull);
+    }
+    half[y][0] = half[y][begin];
+    std::fill(half[y] + end, half[y] + width + 2, half[y][end - 1]);
+  }
+  for (int x = 1; x <= width; ++x) {
+    float low = kBlocked;
+#pragma GCC unroll 4
+    for (int y = 1; y <= kBlock; ++y) {
+      low = least(low, half[y][x] + least(half[y + move.y][x + move.x], half[y - move.y][x - move.x]));
+    }
+    lows[x - 1] = low;
+  }
+  for (int b = 0; b < blocks; ++b) least_move[b] = std::max(least_of_four(&lows[b * kBlock]) - FLT_MIN, 0.0f);
+}
+
+/// In speckle a route cannot stay on the cheapest cells, so the cheapest moves give a much tighter bound.
+void pool_speckle(const CostGrid& grid, Cell first, int blocks, const float* lowest, Rates* rates) {
+  float moves[8][kRun];
+  for (int i = 0; i < 8; i += grid.drift ? 1 : 2) pool_moves(grid, first, blocks, kMoves[i], moves[i]);
+  for (int b = 0; b < blocks; ++b) {
+    // The bound needs all of a block's rates to be finite, or none.
+    const float ceiling = 8 * least(lowest[b], kHighest), floor = lowest[b] < kBlocked ? 0 : kBlocked;
+    for (int i = 0; i < 8; ++i)
+      rates[b][i] = std::max(least(moves[grid.drift ? i : i & ~1][b], ceiling), floor);
+    allow_zigzags(rates[b]);
+  }
 }
 
 /// The rows of the run that begins at `first`. Past the grid's edges, the last row and column repeat.
@@ -115,20 +171,22 @@ Rows rows_at(const float* values, Shape shape, Cell first, int blocks,
 
 Blocks::Blocks(const CostGrid& grid) {
   check_shape(grid);
+  sample_ = sample_costs(grid);
   const Cell last = of({grid.cols - 1, grid.rows - 1});
   rows = last.y + 1 + kBorder, cols = last.x + 1 + kBorder;
   lowest_ = allocate<float>(size()), typical_ = allocate<float>(size());
-  if (grid.drift) drift_ = allocate<float>(2 * size()), rates_ = allocate<Rates>(size());
+  if (grid.drift) drift_ = allocate<float>(2 * size());
+  if (grid.drift || by_moves()) rates_ = allocate<Rates>(size());
   for (Cell block; block.y < rows; ++block.y) {
     for (block.x = 0; block.x < cols; ++block.x) {
       if (block.x == kBorder && block.y >= kBorder && block.y <= last.y) block.x = last.x + 1;
       const int b = index(block);
       lowest_[b] = typical_[b] = kBlocked;
-      if (grid.drift) drift_[2 * b] = drift_[2 * b + 1] = 0, rates_[b].fill(kBlocked);
+      if (grid.drift) drift_[2 * b] = drift_[2 * b + 1] = 0;
+      if (rates_) rates_[b].fill(kBlocked);
     }
   }
   update(grid, {0, 0, grid.cols, grid.rows});
-  sample_ = sample_costs(grid);
 }
 
 void Blocks::update(const CostGrid& grid, Window window) {
@@ -140,18 +198,11 @@ void Blocks::update(const CostGrid& grid, Window window) {
       const int first = index(block), count = std::min(kRun, high.x + 1 - block.x);
       const Rows cost = rows_at<1>(grid.cost, grid, first_cell(block), count, spare_costs);
       sound &= pool_costs(cost, count, &lowest_[first], &typical_[first]);
-      if (!grid.drift) continue;
-      const Rows drift = rows_at<2>(grid.drift, grid, first_cell(block), count, spare_drifts);
-      if (!all_zero(drift, count)) {
-        sound &= pool_rates(cost, drift, count, &lowest_[first], &rates_[first], &drift_[2 * first]);
-        continue;
+      if (grid.drift) {
+        const Rows drift = rows_at<2>(grid.drift, grid, first_cell(block), count, spare_drifts);
+        sound &= pool_drifts(cost, drift, count, &lowest_[first], &rates_[first], &drift_[2 * first]);
       }
-      for (int b = first; b < first + count; ++b) {
-        const float side = lowest_[b],
-                    diagonal = side < kHighest ? std::max(side * (kShort * kRoot2) - FLT_MIN, side) : side;
-        rates_[b] = {side, side, side, side, diagonal, diagonal, diagonal, diagonal};
-        drift_[2 * b] = drift_[2 * b + 1] = 0;
-      }
+      if (by_moves()) pool_speckle(grid, first_cell(block), count, &lowest_[first], &rates_[first]);
     }
   }
   if (!sound) check_values(grid, kBlocked, "costs must be positive, or infinite where blocked");

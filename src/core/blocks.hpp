@@ -12,7 +12,7 @@ namespace mmp {
 constexpr int kBlock = 4;   ///< The side of a block, in cells.
 constexpr int kBorder = 3;  ///< How many blocked blocks lie round the grid, so that no move leaves it.
 
-/// For each of the first 8 of `kMoves`, the least that it costs in any cell of a block.
+/// For each of the first 8 of `kMoves`, no more than it costs anywhere in a block.
 using Rates = std::array<float, 8>;
 
 class Blocks : public Shape {
@@ -20,7 +20,7 @@ public:
   /// Reads every cost and drift, so it checks them too. Throws `PlanError`.
   explicit Blocks(const CostGrid& grid);
 
-  /// Reads the blocks that hold the cells of `window` again.
+  /// Reads the blocks that hold the cells of `window` again. They depend on a rim of one cell round them.
   void update(const CostGrid& grid, Window window);
 
   static Cell of(Cell cell) { return {cell.x / kBlock + kBorder, cell.y / kBlock + kBorder}; }
@@ -29,7 +29,7 @@ public:
   /// The cost of a block's cheapest cell.
   const float* lowest() const { return lowest_.get(); }
 
-  /// Null if the grid has no drift.
+  /// Null where `lowest` will do.
   const Rates* rates() const { return rates_.get(); }
 
   /// About what a good route pays in each block. A rough block, which is partly blocked or holds
@@ -40,6 +40,8 @@ public:
   CostSample sample() const { return sample_; }
 
 private:
+  bool by_moves() const { return sample_.speckled() && !sample_.noisy(); }
+
   CostSample sample_;
   Buffer<float> lowest_, typical_, drift_;
   Buffer<Rates> rates_;

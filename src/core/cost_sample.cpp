@@ -21,12 +21,13 @@ CostSample sample_costs(const CostGrid& grid) {
     // The golden ratio spreads the samples evenly, and in step with no pattern of the map's.
     const double across = i * 0.6180339887 - static_cast<int>(i * 0.6180339887), up = (i + 0.5) / kSamples;
     const Cell corner = {static_cast<int>(across * grid.cols), static_cast<int>(up * grid.rows)};
-    if (grid.blocked(grid.index(corner))) continue;
-    costs.push_back(grid.cost[grid.index(corner)]);
+    const float cost = grid.cost[grid.index(corner)];
+    if (!(cost > 0 && cost < kBlocked)) continue;  // the costs have yet to be checked
+    costs.push_back(cost);
     const auto at = [&](int x, int y) {
       const int cell =
           grid.index(Cell{std::min(corner.x + x, grid.cols - 1), std::min(corner.y + y, grid.rows - 1)});
-      return grid.blocked(cell) ? 3 * costs.back() : grid.cost[cell];
+      return grid.cost[cell] > 0 && !grid.blocked(cell) ? grid.cost[cell] : 3.0 * cost;
     };
     double twist = 0, sum = 0;
     for (int x = 0; x < 8; x += 2) {

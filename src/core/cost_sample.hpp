@@ -11,6 +11,9 @@ struct CostSample {
   /// How far the two diagonals of 2 × 2 cells typically differ, over their mean cost: 0 on any even slope,
   /// such as inflation's, and about 0.9 in white noise.
   double speckle = 0;
+
+  bool speckled() const { return speckle > 0.17; }  ///< Too much for a guess on blocks,
+  bool noisy() const { return speckle > 0.68; }     ///< and for the bound to be of use in a long search.
 };
 
 CostSample sample_costs(const CostGrid& grid);

@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::size_t kChunk = 32;            // nodes that are wiped together
 constexpr std::size_t kMostKept = 4'200'000;  // nodes in an array: 38 MB
+constexpr std::size_t kWide = 100'000;        // nodes that a search reaches
 
 struct Spares {
   std::mutex mutex;
@@ -30,18 +31,25 @@ Labels::Labels(std::size_t nodes, bool costs_used)
       if (!arrays_.size && spare.size >= nodes_) std::swap(arrays_, spare);
     }
   }
-  if (!arrays_.size) arrays_ = {nodes_, allocate(nodes_, kUnreached), allocate(nodes_, State{})};
+  if (!arrays_.size) arrays_ = {nodes_, 0, allocate<double>(nodes_), allocate<State>(nodes_)};
+  if (arrays_.clean >= nodes_) return;
+  std::fill_n(cost(), nodes_, kUnreached);
+  std::fill_n(state(), nodes_, State{});
+  arrays_.clean = nodes_;
 }
 
 Labels::~Labels() {
-  if (nodes_ > kMostKept || std::uncaught_exceptions())
-    return;  // a search cut short may not have kept its rule
+  if (nodes_ > kMostKept) return;
+  // A search cut short may not have kept its rule. After a wide one, a fill is as quick and warms the cache.
+  if (std::uncaught_exceptions()) arrays_.clean = 0;
   constexpr State kUnused[kChunk] = {};
   State* const states = state();
-  for (std::size_t first = 0; first < nodes_; first += kChunk) {
+  for (std::size_t first = 0, used = 0; first < nodes_ && arrays_.clean; first += kChunk) {
     if (std::memcmp(states + first, kUnused, kChunk) == 0) continue;
     std::fill_n(states + first, kChunk, State{});
-    if (costs_used_) std::fill_n(cost() + first, kChunk, kUnreached);
+    if (!costs_used_) continue;
+    std::fill_n(cost() + first, kChunk, kUnreached);
+    if ((used += kChunk) > kWide) arrays_.clean = 0;
   }
   if (const std::unique_lock lock(spares.mutex, std::try_to_lock); lock) {
     Arrays& smaller = spares.arrays[spares.arrays[1].size < spares.arrays[0].size];

@@ -28,6 +28,7 @@ public:
 
   struct Arrays {
     std::size_t size = 0;
+    std::size_t clean = 0;  ///< How many of the first nodes are as new.
     Buffer<double> cost;
     Buffer<State> state;
   };

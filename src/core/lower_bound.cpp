@@ -6,11 +6,11 @@ namespace mmp {
 namespace {
 
 /// The search goes on a little past the start, so that the bound also slopes up behind it.
-constexpr double kReach = 1.02;
+constexpr double kReach = 1.02, kReachInSpeckle = 1.15;
 
 /// The corners of blocks, joined along the blocks' sides and diagonals, for a search backwards from the goal.
 /// A corner has the index of the block below it and to its left.
-template <bool Drifts>
+template <bool ByMove>
 struct Corners {
   Shape shape;
   const float* lowest;
@@ -20,7 +20,7 @@ struct Corners {
 
   /// Called as a corner is queued, which is a good time to ask for the memory that its moves will read.
   double estimate(int corner) const {
-    if (Drifts) {
+    if (ByMove) {
       for (const int block : {corner, corner + shape.cols})
         __builtin_prefetch(rates + block), __builtin_prefetch(rates + block + 1);
     }
@@ -34,11 +34,11 @@ struct Corners {
       const Cell move = kMoves[i];
       const auto rate = [&](bool right, bool above) {
         const std::ptrdiff_t block = corner + above * std::ptrdiff_t{shape.cols} + right;
-        return Drifts ? rates[block][i ^ 1] : lowest[block];
+        return ByMove ? rates[block][i ^ 1] : lowest[block];
       };
       // For a diagonal these are one block; for a side, the two that share it.
       const double least = std::min(rate(move.x > 0, move.y > 0), rate(move.x >= 0, move.y >= 0));
-      relax(i, corner + shape.index(move), least * (Drifts ? kBlock : kBlock * norm(move.centre())));
+      relax(i, corner + shape.index(move), least * (ByMove ? kBlock : kBlock * norm(move.centre())));
     }
   }
 };
@@ -67,6 +67,7 @@ const std::array<LowerBound::Weights, kBlock * kBlock> LowerBound::kWeights = []
 
 LowerBound::LowerBound(const Query& query)
     : shape_(query.blocks), to_goal_(allocate(shape_.size(), kUnreached)) {
+  const double reach = query.sample.speckled() ? kReachInSpeckle : kReach;
   const auto to_start = [&, corners = corners_of(Blocks::of(query.start))] {
     double farthest = 0;
     for (const int corner : corners) farthest = std::max(farthest, to_goal_[corner]);
@@ -74,10 +75,10 @@ LowerBound::LowerBound(const Query& query)
   };
   with_wavefront(query, to_goal_.get(), [&](auto wavefront) {
     for (const int corner : corners_of(Blocks::of(query.goal))) wavefront.seed(corner);
-    while (wavefront.radius() < kReach * to_start() && wavefront.advance()) continue;
+    while (wavefront.radius() < reach * to_start() && wavefront.advance()) continue;
     cells_in_reach_ = wavefront.expansions() * kBlock * kBlock;
   });
-  const double cap = kReach * to_start();  // what lies farther has not been settled
+  const double cap = reach * to_start();  // what lies farther has not been settled
   connected_ = cap < kUnreached;
   for (std::size_t i = 0; i < shape_.size(); ++i) to_goal_[i] = std::min(to_goal_[i], cap);
 }

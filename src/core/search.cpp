@@ -20,6 +20,7 @@ constexpr double kKeepWithin = 1.005;
 /// A bound that has fallen this share of the cost further behind is quicker to make again than to search
 /// with.
 constexpr double kStale = 0.02;
+constexpr std::size_t kMostChanges = 4000;  ///< Windows, past which a fresh plan is the quicker.
 
 void check_end(const CostGrid& grid, Point p, const char* name, Failure outside, Failure blocked) {
   if (!grid.contains(p)) {
@@ -37,7 +38,7 @@ void check_end(const CostGrid& grid, Point p, const char* name, Failure outside,
 
 /// Where cost leaps from cell to cell, the bound is too weak to repay its time in a long search.
 bool bound_is_useless(const Query& query) {
-  return query.sample.speckle > 0.68 && norm(query.goal.centre() - query.start.centre()) > 100;
+  return query.sample.noisy() && norm(query.goal.centre() - query.start.centre()) > 100;
 }
 
 }  // namespace
@@ -71,6 +72,7 @@ Route Planner::replan(Point start, Point goal, const Cancel& cancel) {
   if (!memory || !(memory->route.back() == goal)) memory = std::make_unique<Memory>();
   Route route = plan_from(*memory, start, goal, cancel);
   memory->route = route.points;
+  if (memory->gap == kBlocked) memory->bound.reset();  // there was no guess to build on
   memory->least_cost = std::min(memory->least_cost, route.cost);
   memory->changed.clear(), memory->cheaper.clear();
   memory_ = std::move(memory);
@@ -91,10 +93,7 @@ Route Planner::plan_from(Memory& memory, Point start, Point goal, const Cancel& 
 
   std::optional<LowerBound>& bound = memory.bound;
   const auto gap = [&] { return best.cost - bound->at(query.start); };
-  if (bound_is_useless(query)) {
-    bound.reset();
-    consider(search_from_both_ends(query));
-  } else if (bound) {
+  if (bound) {
     // Unless a cost fell, no route from here beats the best from the last start, less the way here.
     memory.least_cost -= line_cost(grid_, memory.route.front(), start);
     if (memory.cheaper.empty()) consider(ahead_of(start, memory.route), true);
@@ -103,15 +102,18 @@ Route Planner::plan_from(Memory& memory, Point start, Point goal, const Cancel& 
       consider(guess(query, *bound), true);
       memory.least_cost = best.cost;
     }
-    if (!(gap() - memory.gap < kStale * best.cost) && bound.emplace(query).connected()) memory.gap = gap();
-  } else if (bound.emplace(query).connected()) {
-    consider(guess(query, *bound));
+    if (!(gap() - memory.gap < kStale * best.cost)) bound.reset();
+  }
+  if (!bound && bound_is_useless(query)) {
+    consider(search_from_both_ends(query));
+  } else if (!bound && bound.emplace(query).connected()) {
+    if (best.points.empty()) consider(guess(query, *bound));
     memory.gap = gap(), memory.least_cost = best.cost;
   }
   // Usually this finds nothing, and so proves that the guess is good enough.
   if (bound && bound->connected()) consider(search_cells(query, *bound, best.cost / kAllowance));
-  if (line_cost(grid_, start, goal) < best.cost)
-    consider({start});  // a line of sight that no lattice could follow
+  // There may be a line of sight that no lattice could follow.
+  if (line_cost(grid_, start, goal) < best.cost) consider({start});
   if (best.points.empty()) fail_to_connect();
   return best;
 }
@@ -130,10 +132,14 @@ Route Planner::plan_exact(Point start, Point goal, const Cancel& cancel) const {
 }
 
 void Planner::update(Window window, bool fell) {
+  // The blocks beside the window read its outermost cells too.
+  window = {std::max(window.min_x - 1, 0), std::max(window.min_y - 1, 0),
+            std::min(window.max_x + 1, grid_.cols), std::min(window.max_y + 1, grid_.rows)};
   blocks_->update(grid_, window);
   if (!memory_) return;
   memory_->changed.push_back(window);
   if (fell) memory_->cheaper.push_back(window);
+  if (memory_->changed.size() > kMostChanges) memory_.reset();
 }
 
 }  // namespace mmp

@@ -108,7 +108,7 @@ struct BlockLattice {
       if (i < 8) closed |= !(cost < kBlocked) << i;
     }
     if (!closed) return;
-    const Cell at = open.cell(block);
+    const Cell at = open.grid.cell(block);
     const Point from = waypoint(at);
     for (int i = 0; i < 8; ++i) {
       const std::ptrdiff_t next = open.beside(block, kMoves[i]);
@@ -163,7 +163,7 @@ Polyline search_from_both_ends(const Query& query) {
 
 Polyline guess(const Query& query, const LowerBound& bound) {
   // Small problems can afford more detail. Speckle is detail that blocks would hide.
-  const bool speckled = query.sample.speckle > 0.17;
+  const bool speckled = query.sample.speckled();
   if (bound.cells_in_reach() < (speckled ? 30'000 : 5'000)) {
     return over_cells<24>(query, [&](Cell cell) { return kUndercut * bound.at(cell); }, kUnreached);
   }

@@ -30,7 +30,7 @@ Geometry random_geometry() {
 /// A view of `costs` and `drifts`, which it fills.
 LearnedCostmap random_learned(const Geometry& geometry, std::vector<float>& costs, std::vector<float>& drifts) {
   costs.resize(geometry.size() + chance(0.02));
-  const double decades = chance(0.5) ? 0.05 : chance(0.8) ? 1 : 29;
+  const double decades = chance(0.5) ? uniform(0, 0.3) : chance(0.8) ? 1 : 29;
   for (float& cost : costs) cost = static_cast<float>(std::pow(10, uniform(-decades, decades)));
   costs.back() = static_cast<float>(spoilt(1));
   if (chance(0.4)) {

@@ -38,6 +38,7 @@ def test_a_drive_among_people_is_always_within_a_percent_of_a_fresh_plan(seed):
     fields = ndimage.gaussian_filter(rng.standard_normal((4, *HALL.shape)), (0, 15, 15))
     fields /= np.abs(fields).max()
     learned, drift = np.exp(fields[0]), 0.4 * np.moveaxis(fields[1:3], 0, -1) if seed % 2 else None
+    learned *= rng.uniform(1, 2, HALL.shape) if seed % 8 > 5 else 1
     fixed = fields[3] > 0.45
     fixed[:, :40] = fixed[:, -40:] = fixed[-30:] = False
     people = np.zeros(HALL.shape, bool)

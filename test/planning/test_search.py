@@ -29,6 +29,10 @@ def thin_lines(rng, shape, on, off):
 TERRAINS = {
     "smooth": lambda rng, shape: 1 + 20 * smooth(rng, shape, 6),
     "white noise": lambda rng, shape: rng.uniform(1, 40, shape),
+    "speckle": lambda rng, shape: 1 + 20 * smooth(rng, shape, 6) + 20 * rng.random(shape),
+    "speckle and rubble": lambda rng, shape: np.where(
+        rng.random(shape) < 0.05, np.inf, rng.uniform(1, 3, shape)
+    ),
     "huge range": lambda rng, shape: 10 ** rng.uniform(-3, 6, shape),
     "huge smooth range": lambda rng, shape: 10 ** (9 * smooth(rng, shape, 5) - 3),
     "all of float32": lambda rng, shape: 10 ** rng.uniform(-40, 38, shape),
