@@ -1,17 +1,15 @@
 """MmpPlanner with trained models beside Nav2's planners, in one real planner_server: median `planning_time`.
 
-Needs a sourced Nav2, this package built with its plugins, and the sites and buildings under MMP_DATA. Each
-map's model is what `mmp train` makes of its drive. MMP_MODELS names a folder that keeps them between runs.
+Needs a sourced Nav2, this package built with its plugins, and the real data (see trained.py).
 
-A trip joins two points of the map's routes, at least 40% of their extent apart. After one plan the robot
-moves a metre and three people enter the map. After another metre those leave and three others enter. Each
-time, all planners plan from there: for one MmpPlanner that is a replan, and for a second it is a first plan.
+After a trip's first plan the robot moves a metre and three people enter the map. After another metre those
+leave and three others enter. Each time, all planners plan from there: for one MmpPlanner that is a replan,
+and for a second it is a first plan.
 """
 
 from __future__ import annotations
 
 import math
-import os
 import statistics
 import sys
 import tempfile
@@ -21,11 +19,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from timing import Row, data_folder, duration, fresh_seed, report
+from timing import Row, duration, fresh_seed, report
+from trained import places, trained_costmap, trips
 
-from mmp_planner_ros import load_model, load_scene, read_demonstrations, save_model, train
-from mmp_planner_ros.costs.model import Costmap
-from mmp_planner_ros.files.paths import read_paths
+from mmp_planner_ros import load_scene
+from mmp_planner_ros.costs.costmap import Costmap
 from mmp_planner_ros.planning.navigate import nav2_factor
 from mmp_planner_ros.planning.search import trace
 
@@ -52,22 +50,6 @@ PEOPLE = 3
 class Step(NamedTuple):
     plans: dict[str, Plan]
     excess: float  # of the replan's cost over the first plan's, as a share
-
-
-def trained_costmap(site: Path, models: Path) -> Costmap:
-    file = models / f"{site.parent.name}-{site.name}.json"
-    if not file.exists():
-        save_model(train(read_demonstrations(site / "drive")), file)
-    return load_model(file).costmap(load_scene(site / "scene.yaml").grid)
-
-
-def trips(site: Path, costmap: Costmap, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    points = np.vstack([path for file in sorted(site.glob("*.csv")) for path in read_paths(file).values()])
-    points = points[[costmap.nav2_cost[costmap.geometry.index(point)] < 200 for point in points]]
-    while True:
-        ends = rng.choice(points, 2)
-        if math.dist(*ends) >= 0.4 * np.ptp(points, axis=0).max():
-            yield ends
 
 
 def with_people(occupancy: np.ndarray, costmap: Costmap, rng: np.random.Generator) -> np.ndarray:
@@ -140,22 +122,17 @@ def geometric_mean(rows: tuple[Row, ...]) -> Row:
     return Row(rows[0].job, "**geometric mean**", ours, "the fastest", theirs)
 
 
-def rows(stack: Stack, data: Path, models: Path) -> Iterator[Row]:
+def rows(stack: Stack, sites: list[Path]) -> Iterator[Row]:
     rng = np.random.default_rng(fresh_seed())
-    sites = [
-        scene.parent for kind in ("sites", "buildings") for scene in sorted(data.glob(f"{kind}/*/scene.yaml"))
-    ]
     stack.fix("map", "base_link")
     stack.latch("map", occupancy_grid(np.zeros((10, 10)), 0.05))
     stack.start_planner(PLANNERS, publish_frequency=0.0)
-    for job in zip(*(compare(stack, site, trained_costmap(site, models), rng) for site in sites)):
+    for job in zip(*(compare(stack, site, trained_costmap(site), rng) for site in sites)):
         yield from (*job, geometric_mean(job))
 
 
 if __name__ == "__main__":
-    if not (real_data := data_folder()):
+    if not (real := places("sites", "buildings")):
         sys.exit("needs the sites and buildings under MMP_DATA")
     with tempfile.TemporaryDirectory() as folder, Stack(Path(folder)) as running:
-        kept = Path(os.environ.get("MMP_MODELS", folder))
-        kept.mkdir(parents=True, exist_ok=True)
-        report(rows(running, real_data, kept))
+        report(rows(running, real))
