@@ -13,6 +13,7 @@ from typing import Any
 from ..demonstrations.intake import Intake
 from ..limits import MAX_QUEUED
 from ..sensors.mapper import CloudMapper
+from .costmaps import decode_costmap
 from .grids import decode_grid
 from .poses import decode_odometry, decode_path, decode_pose, decode_tf
 from .sensors import decode_camera, decode_cloud, decode_fix, decode_image
@@ -163,6 +164,35 @@ TELEOP = Input(
     lambda intake, _, twist: intake.add_teleop(twist),
     depth=500,
 )
+MANUAL = Input(
+    "shows when a person overrides Nav2",
+    _TWIST,
+    # twist_mux's own names, Clearpath's, and other usual ones
+    (
+        *("joy_vel", "key_vel", "tab_vel", "joy_teleop/cmd_vel", "rc_teleop/cmd_vel"),
+        *("cmd_vel_joy", "cmd_vel_key", "mmp/recorded_joy_vel"),
+    ),
+    decode_twist,
+    lambda intake, _, twist: intake.add_manual(twist),
+    depth=500,
+    also_recorded=r"(^|/)((joy|key)[a-z]*[_/](cmd_)?vel|cmd_vel[_/](joy|key)[a-z]*)(_stamped)?$",
+)
+COSTMAP = Input(
+    "shows temporary obstacles",
+    ("nav_msgs/msg/OccupancyGrid", "nav2_msgs/msg/Costmap"),
+    tuple(f"{scope}_costmap/costmap{raw}" for scope in ("global", "local") for raw in ("", "_raw")),
+    decode_costmap,
+    lambda intake, topic, lethal: intake.add_costmap(topic.removesuffix("_updates"), lethal),
+    depth=5,
+    latched=True,
+)
+COSTMAP_UPDATE = replace(
+    COSTMAP,
+    types=("map_msgs/msg/OccupancyGridUpdate", "nav2_msgs/msg/CostmapUpdate"),
+    topics=tuple(f"{topic}_updates" for topic in COSTMAP.topics),
+    depth=20,
+    latched=False,
+)
 ASSISTED = Input(
     "shows when AssistedTeleop runs",
     _STATUS,
@@ -218,4 +248,5 @@ FIX = Input(
 
 LOCATING = (TF, STATIC_TF, ODOMETRY, POSE)
 SENSORS = (CLOUD, IMAGE, CAMERA)
-INPUTS = (GRID, TF, STATIC_TF, ODOMETRY, POSE, DEMONSTRATION, GOAL, PLAN, COMMAND, TELEOP, ASSISTED)
+WHO_DRIVES = (GOAL, PLAN, COMMAND, TELEOP, MANUAL, ASSISTED)
+INPUTS = (GRID, *LOCATING, DEMONSTRATION, *WHO_DRIVES, COSTMAP, COSTMAP_UPDATE)

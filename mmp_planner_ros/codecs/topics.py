@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from ..demonstrations.autonomy import Twist
+from ..demonstrations.override import Twist
 
 # Nav2's, move_base's and our own grids, in any namespace.
 _PLANNER_OUTPUT = re.compile(

@@ -4,29 +4,29 @@ from __future__ import annotations
 
 import math
 from collections import deque
+from collections.abc import Callable
 
 import numpy as np
 
 from ..arrays import FloatArray
 from ..errors import MissingTransformError
 from ..grids.transforms import Transforms
+from .override import ON_PLAN, Motion, Override, Twist
 from .paths import StampedPath
 from .polyline import length, points_at
 
 HOLD = 2.0  # seconds that a command or a plan of Nav2's stands for: it replans once a second
 RELAY = 0.5  # seconds within which AssistedTeleop passes a person's command on
-ON_PLAN = 0.75  # metres from a plan within which the robot is following it
 ARRIVED = 0.3  # metres from a plan's end
 FINAL_APPROACH = 5.0  # metres from a plan's end within which a behaviour tree may stop replanning
-
-Twist = tuple[float, float, float]  # forward and left in m/s, and the turn in rad/s
 
 
 class Autonomy:
     """Three signs, any of which is enough: a goal under way, a velocity command, a plan that is followed.
 
     A plan is the weakest sign, since a person may drive the same way. It lapses when its goal ends, or when
-    the commands or the replanning that came with it stop. Under AssistedTeleop, the person is driving.
+    the commands or the replanning that came with it stop. Under AssistedTeleop, the person is driving,
+    and so is one who overrides Nav2 at a multiplexer.
 
     Signs are noted as they arrive, and take effect when `drives` is asked about their time.
     """
@@ -39,6 +39,8 @@ class Autonomy:
         self._teleop: deque[float] = deque(maxlen=10_000)
         self._last_teleop: Twist = (0.0, 0.0, 0.0)
         self._plans: deque[tuple[float, StampedPath]] = deque(maxlen=100)
+        self._override = Override()
+        self.plan: FloatArray | None = None  # the newest that passed by the robot, until its goal ends
         self._followed: FloatArray | None = None
         self._commanded = self._planned = self._planning_since = -math.inf  # stamps
 
@@ -50,14 +52,19 @@ class Autonomy:
         self._assisted.note(stamp, under_way)
 
     def note_command(self, stamp: float, twist: Twist) -> None:
+        self._override.nav2.note(stamp, twist)
         # AssistedTeleop repeats a keyboard's last command, and only ever scales it down.
         if any(twist) and not _is_scaled(twist, self._last_teleop):
             self._commands.append(stamp)
 
     def note_teleop(self, stamp: float, twist: Twist) -> None:
+        self._override.teleop.note(stamp, twist)
         self._last_teleop = twist
         if any(twist):
             self._teleop.append(stamp)
+
+    def note_manual(self, stamp: float, twist: Twist) -> None:
+        self._override.manual.note(stamp, twist)
 
     def note_plan(self, stamp: float, plan: StampedPath) -> None:
         self._plans.append((stamp, plan))
@@ -68,9 +75,12 @@ class Autonomy:
             switch.advance(math.inf)
         for signs in (self._commands, self._teleop, self._plans):
             signs.clear()
+        self._override = Override()
         self._forget_plan()
 
-    def drives(self, stamp: float, position: tuple[float, float], frame: str) -> bool:
+    def drives(
+        self, stamp: float, position: tuple[float, float], frame: str, motion: Callable[[], Motion | None]
+    ) -> bool:
         """Whether Nav2 drove the robot to `position` in `frame`. Ask in order of time."""
         self._assisted.advance(stamp)
         while self._commands and self._commands[0] < stamp:
@@ -84,10 +94,13 @@ class Autonomy:
         if self._followed is not None and not self._follows(self._followed, stamp, position):
             self._followed = None
         recent = stamp < max(self._commanded, self._planned) + HOLD
-        return not self._assisted.on and (self._goal.on or recent or self._followed is not None)
+        if not self._assisted.on and (self._goal.on or recent or self._followed is not None):
+            return not self._override.update(stamp, motion(), self.plan)
+        self._override.on = False
+        return False
 
     def _forget_plan(self) -> None:
-        self._followed = None
+        self.plan = self._followed = None
         self._commanded = self._planned = self._planning_since = -math.inf
 
     def _relayed(self, stamp: float) -> bool:
@@ -115,7 +128,7 @@ class Autonomy:
         if np.hypot(*(points - position).T).min() <= ON_PLAN:
             if stamp > self._planned + HOLD:
                 self._planning_since = stamp
-            self._planned, self._followed = stamp, points
+            self._planned, self._followed, self.plan = stamp, points, points
 
 
 class _Switch:

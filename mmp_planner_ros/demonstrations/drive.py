@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ..arrays import FloatArray
 from ..errors import MmpError
-from ..grids import OCCUPANCY
+from ..grids import OCCUPANCY, Pose
 from ..grids.fusion import MapFusion
 from ..grids.rigid import Rigid
 from ..grids.site.walls import OCCUPIED
 from ..grids.transforms import Transforms
+from .abandoned import AbandonedPlan
 from .autonomy import Autonomy
 from .cutting import BLIND_TIME, LONGEST, Cutter, Piece
 from .demonstration import Demonstration, Verdict
+from .obstacles import Obstacles
+from .override import WINDOW, Motion
 from .pairing import Outcome, pair
 from .polyline import resample
 
@@ -33,6 +37,9 @@ class Drive:
         self._prefer_odometry = prefer_odometry
         self._transforms, self._fusion, self._name = transforms, fusion, name
         self.autonomy = Autonomy(transforms)
+        self.obstacles = Obstacles(transforms, fusion)
+        self.only_takeovers = False
+        self._abandoned = AbandonedPlan()
         self._cutter = Cutter(self._in_sight)
         self._frame = ""  # of the open stretch
         self._count = 0
@@ -41,7 +48,7 @@ class Drive:
 
     def restart(self, stamp: float) -> None:
         """Read on from `stamp`. Call `close` first."""
-        self._at, self._began = stamp, math.nan
+        self._at, self._began, self._abandoned = stamp, math.nan, AbandonedPlan()
 
     def next_stamp(self) -> float:
         """The time of the next pose; infinity if none has come."""
@@ -69,19 +76,25 @@ class Drive:
         stamp, by_odometry = self._next_pose()
         frame, resolution = self._fusion.frame, self._fusion.resolution
         outcomes = self.close() if frame != self._frame else []
+        if self._frame not in ("", frame):
+            self._abandoned = AbandonedPlan()
+            self.obstacles.forget()
         self._at, self._frame = stamp, frame
         self._began = stamp if math.isnan(self._began) else self._began
+        self.obstacles.advance(stamp)
         try:
-            x, y, _, qx, qy, qz, qw = self.position(stamp, by_odometry)
+            pose = _from_above(self.position(stamp, by_odometry))
         except MmpError as error:
             return outcomes + self._leave_out(str(error))
-        if self.autonomy.drives(stamp, (x, y), frame):
-            return outcomes + self._leave_out(NAV2_DRIVES)
+        if self.autonomy.drives(stamp, pose[:2], frame, partial(self._motion, pose, by_odometry)):
+            outcomes += self._leave_out(NAV2_DRIVES)
+            self._abandoned.nav2_drives(pose[:2], self.autonomy.plan)
+            return outcomes
+        self._abandoned.operator_drives(stamp, pose[:2])
         outcomes += self._end_leaving_out()
         is_mapped = OCCUPANCY in self._fusion.layers
         self._cutter.longest = LONGEST if is_mapped else float(np.clip(TRIP_CELLS * resolution, 60, LONGEST))
-        yaw = math.atan2(2 * (qw * qz + qx * qy), 1 - 2 * (qy * qy + qz * qz))
-        return outcomes + self._paired(self._cutter.add(stamp, x, y, yaw))
+        return outcomes + self._paired(self._cutter.add(stamp, *pose))
 
     def close(self, at_rest: bool = True) -> list[Outcome]:
         """End the open trip. The next pose starts a new one."""
@@ -108,6 +121,24 @@ class Drive:
             return by_tf, False
         return by_odometry, True
 
+    def _motion(self, pose: Pose, by_odometry: bool) -> Motion | None:
+        """From `pose` on. It is measured in the odometry frame, which localisation does not move."""
+        transforms = self._transforms
+        link = transforms.odometry if by_odometry else transforms.mover
+        if link is None or link.stamps[-1] < self._at + WINDOW:
+            return None
+        base, stamps = transforms.base, (self._at, self._at + WINDOW)
+        try:
+            before, after = (
+                link.at(stamp) if by_odometry else transforms.lookup(base, transforms.anchor(base), stamp)
+                for stamp in stamps
+            )
+        except MmpError:
+            return None
+        x, y, turn = _from_above(before.inverse().compose(after))
+        forward, left = Pose(yaw=-turn / 2).apply((x, y))  # a chord of an arc lies at half its turn
+        return Motion(pose[:2], pose.rotation @ (x, y) / WINDOW, np.array([forward, left, turn]) / WINDOW)
+
     def _leave_out(self, reason: str) -> list[Outcome]:
         # A missing transform's reason names the time, so any two of those count as one.
         if self._left_out and (self._left_out[0] == NAV2_DRIVES) == (reason == NAV2_DRIVES):
@@ -119,21 +150,32 @@ class Drive:
 
     def _end_leaving_out(self) -> list[Outcome]:
         left_out, self._left_out = self._left_out, None
-        if left_out is None or left_out[2] - left_out[1] < 1.0:
+        if left_out is None or self.only_takeovers or left_out[2] - left_out[1] < 1.0:
             return []
         return [Verdict(self._next_name(*left_out[1:]), "rejected", left_out[0])]
 
     def _paired(self, pieces: list[Piece]) -> list[Outcome]:
         outcomes: list[Outcome] = []
-        for points, stamps, is_trip, fault in pieces:
+        for piece in pieces:
+            (points, stamps, is_trip, fault), abandoned = piece, self._abandoned.left_for(piece)
+            if abandoned is None and self.only_takeovers:
+                continue
             name = self._next_name(stamps[0], stamps[-1])
             if not fault and self._frame != self._fusion.frame:
                 fault = f'the grid changed its frame from "{self._frame}" to "{self._fusion.frame}"'
             outcome = (
-                Verdict(name, "rejected", fault) if fault else pair(name, points, self._fusion, stamps[-1])
+                Verdict(name, "rejected", fault)
+                if fault
+                else pair(name, points, self._fusion, stamps[-1], abandoned)
             )
             if isinstance(outcome, Demonstration):
-                outcome = replace(outcome, intent="trip" if is_trip else "stretch", stamps=stamps)
+                since = stamps[0] if abandoned is None else self._abandoned.since
+                outcome = replace(
+                    outcome,
+                    intent="trip" if is_trip or abandoned is not None else "stretch",
+                    stamps=stamps,
+                    obstacles=self.obstacles.met_on(points, stamps, since, outcome.cropped().grid.geometry),
+                )
             outcomes.append(outcome)
         return outcomes
 
@@ -154,3 +196,9 @@ class Drive:
         """With the seconds since the first pose, by which to find the trip in a recording."""
         self._count += 1
         return f"{self._name} {self._count} ({start - self._began:.0f}-{end - self._began:.0f} s)"
+
+
+def _from_above(pose: Rigid) -> Pose:
+    """Unlike `Rigid.flattened`, at any tilt."""
+    x, y, _, qx, qy, qz, qw = pose
+    return Pose(x, y, math.atan2(2 * (qw * qz + qx * qy), 1 - 2 * (qy * qy + qz * qz)))

@@ -17,9 +17,10 @@ from ..grids.fusion import NO_GRID, MapFusion
 from ..grids.links import LONGEST_GAP, Link, clocks_differ
 from ..grids.transforms import Transform, Transforms
 from ..limits import MAX_WAITING_BYTES
-from .autonomy import Twist
 from .clock import Delivery, StampGate
 from .drive import Drive
+from .obstacles import LethalCells, LethalPatch
+from .override import Twist
 from .pairing import Outcome
 from .paths import PathQueue, StampedPath
 
@@ -40,6 +41,7 @@ class Intake:
         ignored_layers: Iterable[str] = (),
     ) -> None:
         self.teaching = teaching
+        self.takeovers = False  # whether they are learned outside teach mode too
         self._ignored_layers = tuple(ignored_layers)
         self.transforms = Transforms(base_frame)
         self.fusion = MapFusion(self.transforms)
@@ -90,7 +92,7 @@ class Intake:
 
     def add_plan(self, plan: StampedPath) -> list[Outcome]:
         """A plan of Nav2's. Nothing is learned while the robot follows it."""
-        if self.teaching:
+        if self._follows:
             self._drive.autonomy.note_plan(self._dated(plan.stamp), plan)
         return self._advance()
 
@@ -104,6 +106,16 @@ class Intake:
         self._drive.autonomy.note_teleop(self._now, twist)
         return self._advance()
 
+    def add_manual(self, twist: Twist) -> list[Outcome]:
+        """A person's velocity command to a multiplexer, where it outranks Nav2's."""
+        self._drive.autonomy.note_manual(self._now, twist)
+        return self._advance()
+
+    def add_costmap(self, topic: str, lethal: LethalCells | LethalPatch) -> list[Outcome]:
+        """One of Nav2's live costmaps, or an update of the one on `topic`."""
+        self._drive.obstacles.note(topic, self._dated(lethal.stamp), lethal)
+        return self._advance()
+
     def set_autonomous(self, on: bool, action: str = "") -> list[Outcome]:
         """Whether one of Nav2's actions has a goal under way."""
         self._drive.autonomy.note_goal(self._now, action, on)
@@ -115,12 +127,11 @@ class Intake:
         return self._advance()
 
     def set_teaching(self, on: bool) -> list[Outcome]:
-        if on and not self.teaching:
-            self._drive.restart(self._now)
-        elif self.teaching and not on:
-            self._close_drive()
-        self.teaching = on
-        return self._advance()
+        return self._set_mode(on, self.takeovers)
+
+    def set_takeovers(self, on: bool) -> list[Outcome]:
+        """Whether takeovers are learned outside teach mode too."""
+        return self._set_mode(self.teaching, on)
 
     def tick(self) -> list[Outcome]:
         """Call about once a second of real time, so that what waits in vain gets an end."""
@@ -156,16 +167,29 @@ class Intake:
             ahead = max((link.stamps[-1] for link in self._streams().values()), default=0) - self._now
             if PATIENCE < ahead < math.inf and self._ticks - self._last_pose_tick < 2:
                 return f"the robot's poses trail its other transforms: {clocks_differ(ahead)}"
-            if self.teaching and not self._pose_links():
+            if self._follows and not self._pose_links():
                 if faults := self.transforms.second_parents():
                     return faults[0]
                 frame = self.transforms.base or "base_link or base_footprint"
                 return f"no pose has come: no odometry, pose topic or moving transform to {frame}"
-            if self.teaching:
+            if self._follows:
                 self._drive.position(math.inf, by_odometry=not self.follows_tf)
         except MmpError as error:
             return str(error)
         return None
+
+    @property
+    def _follows(self) -> bool:
+        """Whether the robot's poses are read."""
+        return self.teaching or self.takeovers
+
+    def _set_mode(self, teaching: bool, takeovers: bool) -> list[Outcome]:
+        if not self._follows:
+            self._drive.restart(self._now)
+        elif teaching != self.teaching or not (teaching or takeovers):
+            self._close_drive()
+        self.teaching, self.takeovers, self._drive.only_takeovers = teaching, takeovers, not teaching
+        return self._advance()
 
     # Time
 
@@ -215,13 +239,14 @@ class Intake:
         self.fusion.forget_rolling()
         self._drive.restart(-math.inf)
         self._drive.autonomy.rewind()
+        self._drive.obstacles.forget()
         self._gate.rewound({name: last for name, last in newest.items() if name != stream})
 
     # Acting on what has settled
 
     def _advance(self) -> list[Outcome]:
         now = self._now
-        if self.teaching and now > -math.inf and self._ticks - self._last_pose_tick < SILENT_TICKS:
+        if self._follows and now > -math.inf and self._ticks - self._last_pose_tick < SILENT_TICKS:
             self._follow_drive(self._settled(now))
         else:
             self._catch_up(math.inf)
@@ -238,7 +263,7 @@ class Intake:
             self._outcomes += self._drive.step()
 
     def _close_drive(self) -> None:
-        if self.teaching:
+        if self._follows:
             self._follow_drive(math.inf)
         self._catch_up(math.inf)
         if self.teaching and not self.fusion:

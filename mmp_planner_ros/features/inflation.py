@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..arrays import FloatArray
 from ..errors import MmpError
-from ..grids import OCCUPANCY, Grid
+from ..grids import OCCUPANCY, Geometry, Grid
 from .filters import distance_to
 
 INSCRIBED, LETHAL, UNKNOWN = 253, 254, 255
@@ -67,6 +67,18 @@ class Inflation:
             band = self._inflate(occupancy[first : top + BAND + reach], resolution, reach)
             cost[top : top + BAND] = band[top - first :][:BAND]
         return cost
+
+    def with_obstacles(
+        self, nav2_cost: NDArray[np.uint8] | None, geometry: Geometry, points: FloatArray
+    ) -> NDArray[np.uint8]:
+        """`nav2_cost` as it is with an obstacle layer that marks these (n, 2) points."""
+        marked = np.zeros(geometry.shape, np.float32)
+        marked[geometry.index(points[geometry.contains(points)])] = 100
+        cost = self.nav2_cost(Grid(geometry, {OCCUPANCY: marked}))
+        assert cost is not None
+        if nav2_cost is None:
+            return cost
+        return np.where((nav2_cost == UNKNOWN) & (cost >= INSCRIBED), cost, np.maximum(cost, nav2_cost))
 
     def _inflate(self, occupancy: FloatArray, resolution: float, reach: int) -> NDArray[np.uint8]:
         lethal = occupancy >= self.lethal_cost_threshold

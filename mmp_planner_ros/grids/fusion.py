@@ -57,6 +57,12 @@ class MapFusion:
     def layers(self) -> list[str]:
         return sorted({name for memory in self._memories.values() for name in memory.newest.layers})
 
+    @property
+    def map(self) -> Grid | None:
+        """The occupancy map as it last came, if there is one."""
+        grid = self._leader.newest
+        return grid if OCCUPANCY in grid.layers else None
+
     def rolls(self, topic: str) -> bool:
         return topic in self._memories and self._memories[topic].rolls
 
