@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import json
+import logging
 from argparse import Namespace
 from typing import Any
 
+from ..costs.model import Model
 from ..demonstrations.demonstration import Verdict
+from ..evaluation.changes import Change, changes
 from ..evaluation.evaluate import Errors, Evaluation, evaluate, overall
 from ..files.atomic import write_atomically
 from ..files.model_file import load_model
@@ -14,33 +17,85 @@ from . import console, sources
 from .outputs import check_outputs
 from .scene import naming
 
-_FAILURES_SHOWN = 3
+_FAILURES_SHOWN, _CHANGES_SHOWN = 3, 20
+
+_log = logging.getLogger(__name__)
 
 
 def run(arguments: Namespace) -> None:
     if arguments.report:
         check_outputs(arguments, arguments.report)
     sources.require_present(arguments.sources)
-    model = load_model(arguments.model)
-    rejected: list[Verdict] = []
-    results = {}
-    for source in arguments.sources:
-        with naming(source):
-            results[str(source)] = evaluate(
-                model, sources.demonstrations([source], arguments, rejected, "evaluating")
-            )
+    model, rejected = load_model(arguments.model), list[Verdict]()
+    other = arguments.against and load_model(arguments.against)
+    results = _evaluated(model, arguments, rejected)
+    others = _evaluated(other, arguments, []) if other else {}
+    changed = {source: changes(results[source], result) for source, result in others.items()}
     rejected += [verdict for result in results.values() for verdict in result.left_out]
     if arguments.report:
         from ..evaluation.report.page import render_report  # only a report needs the template engine
 
         console.doing("drawing the report")
-        write_atomically(arguments.report, render_report(model, arguments.model.name, results))
+        against = arguments.against.name if other else ""
+        write_atomically(
+            arguments.report, render_report(model, arguments.model.name, results, against, changed)
+        )
     if arguments.json:
-        console.say(*json.dumps(_document(results, rejected), indent=2).splitlines())
+        document = _document(results, rejected)
+        for entry in document["sources"] if other else ():
+            entry["changes"] = [change.to_dict() for change in changed[entry["source"]]]
+        console.say(*json.dumps(document, indent=2).splitlines())
         return
-    console.say(*_table(results, arguments.verbose), *_remarks(results, rejected, arguments.verbose))
+    console.say(
+        *_lead(results), *_table(results, arguments.verbose), *_remarks(results, rejected, arguments.verbose)
+    )
+    for source, found in changed.items():
+        console.say("", *_changes(found, len(results[source].routes), source, arguments))
     if arguments.report:
         console.say(f"wrote {arguments.report}")
+
+
+def _evaluated(model: Model, arguments: Namespace, rejected: list[Verdict]) -> dict[str, Evaluation]:
+    results = {}
+    for source in arguments.sources:
+        with naming(source):
+            result = evaluate(model, sources.demonstrations([source], arguments, rejected, "evaluating"))
+        if result.site_problem:
+            _log.warning("%s: %s", source, result.site_problem)
+        results[str(source)] = result
+    return results
+
+
+def _lead(results: dict[str, Evaluation]) -> list[str]:
+    lines = []
+    for held_out, kind in (True, "held-out route"), (False, "taught route"):
+        count, errors = overall(results.values(), held_out)
+        followed = sum(
+            route.followed for each in results.values() for route in each.routes if route.held_out == held_out
+        )
+        if errors:
+            lines.append(f"{errors.verdict}, on {console.counted(count, kind)}; {followed:,} followed")
+    return [*lines, ""]
+
+
+def _changes(found: list[Change], routes: int, source: str, arguments: Namespace) -> list[str]:
+    shown = found[: None if arguments.verbose else _CHANGES_SHOWN]
+    rows = [
+        [
+            each.route.name,
+            each.how,
+            f"{each.other.errors.learned:.2f}",
+            f"{each.route.errors.learned:.2f}",
+            f"{each.longer:+.1f}",
+        ]
+        for each in shown
+    ]
+    heading = ["route", "change", "error before", "error now", "length, m"]
+    return [
+        f"Against {arguments.against}, {len(found):,} of the {routes:,} plans for {source} change",
+        *(console.table([heading, *rows], "<<>>>") if rows else ()),
+        *["  --verbose lists them all"] * (len(shown) < len(found)),
+    ]
 
 
 def _document(results: dict[str, Evaluation], rejected: list[Verdict]) -> dict[str, Any]:

@@ -41,7 +41,11 @@ def demonstrations(
             on_verdict=rejected.append,
             progress=console.progress(f"{doing} {source}"),
         ):
-            yield replace(demonstration, name=prefix + demonstration.name)
+            yield replace(
+                demonstration,
+                name=prefix + demonstration.name,
+                site=getattr(arguments, "site", "") or demonstration.site,
+            )
         verdicts += [replace(verdict, name=prefix + verdict.name) for verdict in rejected]
 
 
@@ -59,8 +63,9 @@ def reasons(verdicts: Sequence[Verdict], verbose: bool) -> list[str]:
         return [f"  {verdict}" for verdict in verdicts]
     kinds: dict[tuple[str, str], list[Verdict]] = {}
     for verdict in verdicts:
-        if verdict.outcome != "used":
-            kinds.setdefault((verdict.outcome, re.sub(r"[\d.]+", "", verdict.reason)), []).append(verdict)
+        if verdict.reason and not (verdict.followed and verdict.outcome == "used"):
+            kind = re.sub(r"conflicts with .*,|[-\d.]+", "", verdict.reason)
+            kinds.setdefault((verdict.outcome, kind), []).append(verdict)
     groups = sorted(kinds.values(), key=len, reverse=True)[:_REASONS_SHOWN]
     lines = [f"  {first}" + (f" (and {len(rest):,} like it)" if rest else "") for first, *rest in groups]
     return lines + ["  --verbose lists them all"] * (sum(map(len, kinds.values())) > len(lines))

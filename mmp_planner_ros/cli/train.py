@@ -12,7 +12,9 @@ from ..demonstrations.demonstration import Demonstration, Verdict
 from ..errors import MmpError
 from ..features.inflation import Inflation
 from ..files.model_file import save_model
+from ..learning.sites import review
 from ..learning.train import train
+from ..limits import MAX_FEATURE_BYTES
 from . import console, sources
 from .arguments import METHOD_OPTIONS
 from .outputs import check_outputs
@@ -26,9 +28,9 @@ def run(arguments: Namespace) -> None:
     options = _method_options(arguments)
     check_outputs(arguments, arguments.output)
     priors = _priors(arguments)
-    verdicts: list[Verdict] = []
+    unread, verdicts, kept = list[Verdict](), list[Verdict](), list[Demonstration]()
     model = train(
-        _demonstrations(arguments, verdicts),
+        _demonstrations(arguments, unread, kept),
         arguments.method,
         priors=priors,
         inflation=_inflation(arguments),
@@ -37,6 +39,9 @@ def run(arguments: Namespace) -> None:
         **options,
     )
     save_model(model, arguments.output)
+    if len(kept) == len(verdicts):  # an online verdict holds for its own step, and later steps may change it
+        verdicts = review(model, kept, priors)
+    verdicts += unread
     features = console.counted(len(model.recipe.names), "feature")
     console.say(
         sources.tally(verdicts),
@@ -44,12 +49,26 @@ def run(arguments: Namespace) -> None:
         *(priors.report(model) if priors else ()),
         f"wrote {arguments.output}: {model.method}, {features} from {', '.join(model.recipe.layers)}, "
         f"in {time.monotonic() - began:.1f} s",
+        _followed(verdicts),
     )
 
 
-def _demonstrations(arguments: Namespace, verdicts: list[Verdict]) -> Iterator[Demonstration]:
-    yield from sources.demonstrations(arguments.sources, arguments, verdicts)
+def _demonstrations(
+    arguments: Namespace, unread: list[Verdict], kept: list[Demonstration]
+) -> Iterator[Demonstration]:
+    """The online method streams them. They are also `kept` for a last look, for as long as that is cheap."""
+    sizes: dict[int, int] = {}
+    for demonstration in sources.demonstrations(arguments.sources, arguments, unread):
+        if arguments.method == "online" and sum(sizes.values()) < MAX_FEATURE_BYTES / 8:
+            sizes[id(demonstration.grid)] = sum(layer.nbytes for layer in demonstration.grid.layers.values())
+            kept.append(demonstration)
+        yield demonstration
     console.doing("learning")
+
+
+def _followed(verdicts: list[Verdict]) -> str:
+    judged = [verdict.followed for verdict in verdicts if verdict.followed is not None]
+    return f"The planner follows {sum(judged):,} of {console.counted(len(judged), 'trip')}"
 
 
 def _method_options(arguments: Namespace) -> dict[str, Any]:

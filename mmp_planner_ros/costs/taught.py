@@ -46,7 +46,7 @@ class Taught:
         distance, nearest = KDTree(dense).query(self._probes[:, :2] / 1000, distance_upper_bound=NEAR)
         beside, owner = (nearest > 0) & (nearest < len(dense) - 1), np.cumsum(self._probes[:, 2] != 0)
         near, on = (np.bincount(owner[beside], hit) for hit in (None, distance[beside] < TOLERANCE))
-        return bool(((on >= 4) & (on >= 0.9 * near)).any())
+        return bool(((on >= 4) & (on >= 0.8 * near)).any())
 
     @cached_property
     def _probes(self) -> np.ndarray:

@@ -12,17 +12,23 @@ from ..errors import MmpError
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m mmp_planner_ros.demo", description=__doc__)
-    parser.add_argument("scene", nargs="?", type=Path, help="by default, a generated landscape")
+    parser.add_argument("scene", nargs="?", type=Path, help="by default, a generated warehouse and park")
     parser.add_argument("--picture", type=Path, default=Path("demo.png"))
     arguments = parser.parse_args()
     try:
         from .lesson import Lesson, teach
         from .picture import draw
 
-        lesson = Lesson.of_scene(arguments.scene) if arguments.scene else Lesson.generated()
-        with TemporaryDirectory(prefix="mmp-demo-") as folder:
-            before, after = teach(lesson, Path(folder))
-        draw(lesson, before, after, arguments.picture)
+        lessons = (
+            [Lesson.of_scene(arguments.scene)]
+            if arguments.scene
+            else [Lesson.in_a_warehouse(), Lesson.in_a_park()]
+        )
+        rows = []
+        for lesson in lessons:
+            with TemporaryDirectory(prefix="mmp-demo-") as folder:
+                rows.append((lesson, *teach(lesson, Path(folder))))
+        draw(rows, arguments.picture)
     except ModuleNotFoundError as error:
         print(f"the demo needs ROS 2 and this package's messages: {error}", file=sys.stderr)
         return 1

@@ -8,16 +8,20 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+from nav_msgs.msg import Odometry
+from rclpy.time import Time
+from std_srvs.srv import SetBool
 
 from ..arrays import FloatArray
 from ..codecs.common import decode_geometry
 from ..costs.costmap import Costmap
-from ..demonstrations.polyline import separation
+from ..demonstrations.polyline import resample, separation
 from ..errors import MmpError
 from ..features.inflation import Inflation
 from ..files.paths import read_paths
 from ..files.scene import load_scene
 from ..generated.landscape import landscape
+from ..generated.warehouse import down_the_aisle, warehouse
 from ..grids import Grid
 from .session import Session, values
 
@@ -32,9 +36,17 @@ class Lesson:
     grid: Grid
     taught: list[FloatArray]
     held_out: list[FloatArray]
+    by_joystick: bool = False  # otherwise the routes are sent whole
 
     @classmethod
-    def generated(cls) -> Lesson:
+    def in_a_warehouse(cls) -> Lesson:
+        trip = down_the_aisle(2, (3, 6), (27, 6))
+        others = [down_the_aisle(2, (4, 5), (26, 7)), down_the_aisle(3, (2.5, 14), (27.5, 14))]
+        title = "A generated warehouse, where one joystick trip avoids an aisle"
+        return cls(title, warehouse(resolution=0.05), [trip], others, by_joystick=True)
+
+    @classmethod
+    def in_a_park(cls) -> Lesson:
         world = landscape(SEED)
         title = "A generated park, and a scripted teacher who keeps to the roads"
         return cls(title, world.grid, world.routes(16, seed=1), world.routes(12, seed=2))
@@ -62,7 +74,7 @@ class Outcome:
 
 def teach(lesson: Lesson, folder: Path) -> tuple[Outcome, Outcome]:
     """What the costmap node served at first, and at last."""
-    print(f"{lesson.title}\nStarting the trainer and costmap nodes…\n")
+    print(f"\n{lesson.title}\nStarting the trainer and costmap nodes…\n")
     with Session(folder) as session:
         session.start("trainer")
         session.start("costmap")
@@ -71,14 +83,29 @@ def teach(lesson: Lesson, folder: Path) -> tuple[Outcome, Outcome]:
         first = _outcome(lesson, session.costmap(0))
         _show("0", first, first)
         for count, route in enumerate(lesson.taught, 1):
-            report = session.teach(route)
+            report = _drive(session, route) if lesson.by_joystick else session.teach(route)
             if not report.number:
                 print(f"{'':>13}   {report.name} is rejected: {report.reason}")
             if count.bit_count() == 1 or count == len(lesson.taught):
                 _show(str(count), _outcome(lesson, session.costmap(report.model_steps)), first)
-        last = _outcome(lesson, _refitted(session))
-        _show("after a refit", last, first)
+        last = _outcome(lesson, session.costmaps[-1] if lesson.by_joystick else _refitted(session))
+        if not lesson.by_joystick:
+            _show("after a refit", last, first)
     return first, last
+
+
+def _drive(session: Session, route: FloatArray) -> Any:
+    """Publish the odometry of a drive at 1 m/s in teach mode, and wait for the report on it."""
+    seen = len(session.reports)
+    session.call("trainer/teach", SetBool, data=True)
+    for tick, (x, y) in enumerate(resample(route, 0.1).tolist(), 1):
+        message = Odometry(child_frame_id="base_link")
+        message.header.frame_id, message.header.stamp = "map", Time(seconds=tick / 10).to_msg()
+        message.pose.pose.position.x, message.pose.pose.position.y = x, y
+        session.publish("odom", message)
+        session.spin(0.002)
+    session.call("trainer/teach", SetBool, data=False)
+    return session.wait(lambda: session.reports[seen:], "a report")[0]
 
 
 def _refitted(session: Session) -> Any:

@@ -21,7 +21,8 @@ from ..grids import Grid
 from ..grids.geometry import extent
 from ..planning.navigate import Navigator
 
-WORST = 12  # routes whose ground is kept for a closer look; a long drive's would not all fit in memory
+FOLLOWED = 0.6  # metres: the largest error of a route that counts as followed
+WORST = 12  # routes whose terrain is kept for a closer look; a long drive's would not all fit in memory
 
 
 class Errors(NamedTuple):
@@ -30,6 +31,14 @@ class Errors(NamedTuple):
     learned: float
     untrained: float  # equal costs with the map's inflation, much as Nav2 plans
     shortest: float
+
+    @property
+    def verdict(self) -> str:
+        """Learned against untrained, in words. Differences within a centimetre or 3% are none."""
+        figures = f"{self.learned:.2f} m, against {self.untrained:.2f} m untrained"
+        if abs(self.learned - self.untrained) <= max(0.01, 0.03 * self.untrained):
+            return f"Learning made no difference: {figures}"
+        return f"Learning {'helped' if self.learned < self.untrained else 'made things worse'}: {figures}"
 
     @classmethod
     def mean(cls, errors: Sequence[Errors]) -> Errors | None:
@@ -64,11 +73,20 @@ class RouteScore:
         return Errors(*(separation(self.teacher, plan) for plan in plans))
 
     @property
+    def followed(self) -> bool:
+        return not self.failure and self.errors.learned <= FOLLOWED
+
+    @property
     def length(self) -> float:
         return length(self.teacher)
 
     def to_dict(self) -> dict[str, Any]:
-        facts = {"name": self.name, "held_out": self.held_out, "length": self.length}
+        facts = {
+            "name": self.name,
+            "held_out": self.held_out,
+            "length": self.length,
+            "followed": self.followed,
+        }
         return {**facts, **self.errors._asdict(), "failure": self.failure or None}
 
 
@@ -77,8 +95,9 @@ class Evaluation:
     """Routes that the model was taught are averaged apart from those held out, never with them."""
 
     routes: list[RouteScore]
-    worst: list[tuple[RouteScore, Grid]]  # with their ground, the worst first
+    worst: list[tuple[RouteScore, Grid]]  # with their terrain, the worst first
     left_out: list[Verdict]  # single points, which every planner would match
+    site_problem: str | None = None  # why location terms did not apply, if they did not
 
     @property
     def held_out(self) -> Errors | None:
@@ -100,14 +119,17 @@ def evaluate(model: Model, demonstrations: Iterable[Demonstration]) -> Evaluatio
     routes: list[RouteScore] = []
     worst: list[tuple[RouteScore, Grid]] = []
     left_out: list[Verdict] = []
-    grid = None
+    grid, site, problem = None, "", None
     for demonstration in demonstrations:
         if not length(demonstration.points):
             left_out.append(Verdict(demonstration.name, "rejected", "it has only one point"))
             continue
-        if demonstration.grid is not grid:
-            grid = demonstration.grid
-            planners = _planners(model.costmap(grid))
+        if demonstration.grid is not grid or demonstration.site != site:
+            grid, site = demonstration.grid, demonstration.site
+            planners, problem = (
+                _planners(model.at(site).costmap(grid)),
+                problem or model.at(site).site_problem(grid),
+            )
         routes.append(_score(demonstration, planners, held_out=not model.was_taught(demonstration.points)))
         worst = sorted([*worst, (routes[-1], grid)], key=lambda pair: badness(pair[0]), reverse=True)[:WORST]
     if grid is None:
@@ -115,7 +137,7 @@ def evaluate(model: Model, demonstrations: Iterable[Demonstration]) -> Evaluatio
     if all(route.failure for route in routes):
         spans = extent(grid.geometry.corners)
         raise MmpError(f"no route could be planned over {spans}; for {routes[0].name}: {routes[0].failure}")
-    return Evaluation(routes, worst, left_out)
+    return Evaluation(routes, worst, left_out, problem)
 
 
 def overall(evaluations: Iterable[Evaluation], held_out: bool) -> Summary:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ..costs.costmap import Costmap
 from ..costs.location import Location
 from ..costs.model import Model
-from ..demonstrations.demonstration import Verdict
+from ..demonstrations.demonstration import Demonstration, Verdict
 from ..features.features import Features
 from ..planning.navigate import Navigator
 from .detours import OtherTrips
@@ -57,12 +57,12 @@ class Sites:
             if not steps[-1] or steps[-1] >= max(steps[-2], PASSES):  # then the steps only undo each other
                 return
 
-    def verdicts(self) -> Iterator[Verdict]:
+    def verdicts(self, learns: bool = False) -> Iterator[Verdict]:
         verdicts = []
         for number, example in enumerate(self._trips):
             standing = self._standing(number)
             attempt = self._attempt(number, example, standing.location)
-            verdicts.append(verdict_on(example, attempt, replace(standing, learns=self._taught)))
+            verdicts.append(verdict_on(example, attempt, replace(standing, learns=learns or self._taught)))
             yield verdicts[-1]
         for name, number in self._trips.twins:
             yield replace(
@@ -106,6 +106,15 @@ class Sites:
         if self._terrain is None or self._terrain[0] is not example.features.whole:
             self._terrain = example.features.whole, self.model.costmap_of(example.features.whole, ())
         return self._terrain[1]
+
+
+def review(
+    model: Model, demonstrations: Sequence[Demonstration], priors: Priors | None = None
+) -> list[Verdict]:
+    """What the planner does with each demonstration, under a model that was taught them."""
+    verdicts: list[Verdict] = []
+    trips = TrainingSet(model, demonstrations, verdicts.append, priors)
+    return [*verdicts, *Sites(model, trips, priors).verdicts(model.method in ("auto", "online"))]
 
 
 def _terms_of(location: Location | None) -> object:

@@ -28,7 +28,8 @@ def demo_errors(tmp_path, *scene):
 
 
 def test_the_demo_shows_the_error_falling(tmp_path):
-    first, *_, online, refitted = demo_errors(tmp_path)
+    before_the_trip, after_it, first, *_, online, refitted = demo_errors(tmp_path)
+    assert after_it < 0.5 < 1.2 < before_the_trip
     assert max(online, refitted) < first / 2
 
 

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
 import jinja2
 import numpy as np
 
+from ...arrays import FloatArray
 from ...costs.model import Model
 from ...grids.pixels import Pixels
-from ..evaluate import Evaluation, RouteScore, badness, overall
+from ..changes import Change
+from ..evaluate import Evaluation, badness, overall
 from . import pictures
 from .breakdown import Breakdown, Effect, breakdown, easy_ways, effect, families
 from .view import View
@@ -21,8 +23,14 @@ CARDS = 6  # worst routes drawn on their own
 TERM_MAPS = 8
 
 
-def render_report(model: Model, title: str, results: Mapping[str, Evaluation]) -> str:
-    """The page for one model's evaluations, by the name of their source."""
+def render_report(
+    model: Model,
+    title: str,
+    results: Mapping[str, Evaluation],
+    against: str = "",
+    changed: Mapping[str, Sequence[Change]] | None = None,
+) -> str:
+    """One model's evaluations by the name of their source, and how they `changed` `against` another."""
     held_out, taught = overall(results.values(), held_out=True), overall(results.values(), held_out=False)
     routes = [route for result in results.values() for route in result.routes]
     counted = [route for route in routes if route.held_out] or routes
@@ -31,7 +39,10 @@ def render_report(model: Model, title: str, results: Mapping[str, Evaluation]) -
         model=model,
         held_out=held_out,
         taught=taught,
-        closer=sum(route.errors.learned < route.errors.shortest for route in counted),
+        followed=sum(route.followed for route in counted),
+        site_problem=next(filter(None, (result.site_problem for result in results.values())), None),
+        against=against,
+        changed=changed,
         failures=sum(bool(route.failure) for route in routes),
         sources={name: Source(model, f"s{n}", result) for n, (name, result) in enumerate(results.items())},
         pictures=pictures,
@@ -52,34 +63,37 @@ def _template() -> jinja2.Template:
 
 
 class Source:
-    """One source's part of the page. A scene is one tile of ground; a drive may be several."""
+    """One source's part of the page. A scene is one tile of terrain; a drive may be several."""
 
     def __init__(self, model: Model, key: str, result: Evaluation) -> None:
         self.routes = sorted(result.routes, key=badness, reverse=True)
         self.largest_error = (
-            max(max(route.errors.learned, route.errors.shortest) for route in self.routes) or 1
+            max(max(route.errors.learned, route.errors.untrained) for route in self.routes) or 1
         )
         lines = [
             line for route in self.routes if not route.failure for line in (route.teacher, route.planned)
         ]
         names = {grid: f"{key}t{n}" for n, (_, grid) in enumerate(result.worst)}
         self.tiles = {name: breakdown(model, grid, lines) for grid, name in names.items()}
-        self._surveys = list(self.tiles.values())
+        self._breakdowns = list(self.tiles.values())
         self.partial = len(self.tiles) > 1 and len(self.routes) > len(result.worst)
-        self.view = View.round(np.concatenate([each.grid.geometry.corners for each in self._surveys] + lines))
-        self.cards = [(route, names[grid], self._close_up(route)) for route, grid in result.worst[:CARDS]]
+        self.view = View.round(
+            np.concatenate([each.grid.geometry.corners for each in self._breakdowns] + lines)
+        )
+        self.cards = [
+            (route, names[grid], self.close_up(route.teacher, route.planned, route.shortest))
+            for route, grid in result.worst[:CARDS]
+        ]
         self.images: list[dict[str, str]] = []
         self._add_overview()
         self._add_terms()
 
     def parts(self, whole: Effect) -> list[Effect]:
         """The scales of one cue."""
-        return [effect(self._surveys, name, [name]) for name in self._families[whole.name] if "@" in name]
+        return [effect(self._breakdowns, name, [name]) for name in self._families[whole.name] if "@" in name]
 
-    def _close_up(self, route: RouteScore) -> View:
-        return self.view.close_up(
-            np.concatenate([route.teacher, route.planned, route.shortest]), aspect=4 / 3
-        )
+    def close_up(self, *routes: FloatArray) -> View:
+        return self.view.close_up(np.concatenate(routes), aspect=4 / 3)
 
     def _add_layer(self, layer: str, paint: Callable[[Breakdown], Pixels]) -> None:
         for name, tile in self.tiles.items():
@@ -91,17 +105,17 @@ class Source:
         self._add_layer("unfamiliar", pictures.unfamiliar)
         spacing = max(self.view.width, self.view.height) / 45
         self.arrows = "".join(
-            self.view.arrows(*easy_ways(each, spacing), 0.8 * spacing) for each in self._surveys
+            self.view.arrows(*easy_ways(each, spacing), 0.8 * spacing) for each in self._breakdowns
         )
-        self.backdrop = pictures.plain_layer(self._surveys[0].grid)
-        costmap = self._surveys[0].costmap
+        self.backdrop = pictures.plain_layer(self._breakdowns[0].grid)
+        costmap = self._breakdowns[0].costmap
         self.cheap, self.dear = costmap.cheap / costmap.neutral, costmap.dear / costmap.neutral
-        open_cells = sum(each.open.sum() for each in self._surveys)
-        self.unfamiliar = sum(each.unfamiliar.sum() for each in self._surveys) / max(open_cells, 1)
+        open_cells = sum(each.open.sum() for each in self._breakdowns)
+        self.unfamiliar = sum(each.unfamiliar.sum() for each in self._breakdowns) / max(open_cells, 1)
 
     def _add_terms(self) -> None:
-        self._families = families(self._surveys)
-        effects = [effect(self._surveys, name, terms) for name, terms in self._families.items()]
+        self._families = families(self._breakdowns)
+        effects = [effect(self._breakdowns, name, terms) for name, terms in self._families.items()]
         effects.sort(key=lambda each: each.high / each.low, reverse=True)
         self.strong = [each for each in effects[:TERM_MAPS] if each.high / each.low > 1.01]
         self.weak = effects[len(self.strong) :]
