@@ -30,12 +30,11 @@ if TYPE_CHECKING:
 def fit(model: Model, trips: TrainingSet, priors: Priors | None, progress: Callable[[float], None]) -> Sites:
     legs = sample_legs(trips)
     with in_parallel() as each:
-        validation = Validation(legs, each)
-        progress(0.1)
+        validation = Validation(legs, each, progress)
         start = validation.start(model)
         directed = _directional_terms(validation, start, model)
-        best = _terrain_terms(validation, directed, model, priors)
-        progress(0.4)
+        best = _traversability(validation, directed, model)
+        best = _linear_term(validation, directed, best, model, priors)
         if directed is start and best is not start:  # direction may show only once the terrain is explained
             best = _directional_terms(validation, best, model)
     model = best.fit(legs)
@@ -45,31 +44,34 @@ def fit(model: Model, trips: TrainingSet, priors: Priors | None, progress: Calla
     return sites
 
 
-def _terrain_terms(validation: Validation, start: Trial, model: Model, priors: Priors | None) -> Trial:
-    """The traversability classifier or the linear term of MMP, whichever does better; or neither."""
-    layers, best = set(model.recipe.layers), start
-    is_imagery, is_bare_map = layers >= set(COLOUR), layers == {OCCUPANCY}
-    if not is_bare_map:
-        classifier = validation.tried(
-            fit_traversability, start, rough=partial(fit_classifier, trees=TREES // 4)
-        )
-        is_trusted = is_imagery or ELEVATION in layers
-        if validation.places > FOLDS:
-            best = validation.best(start, [classifier], TRUSTED if is_trusted else by_chance(1))
-        if best is start:  # too few places may show the terrain that matters for any of them to be held out
-            in_sample = validation.of(fit_classifier(start.fit(validation.legs), validation.legs, TREES // 4))
-            is_harmless = validation.places <= FOLDS and in_sample.errors.sum() <= 1.1 * start.errors.sum()
-            best = (
-                classifier if (is_trusted and is_harmless) or validation.explains(in_sample, start) else start
-            )
-    if (
-        validation.places >= (HABIT if is_bare_map else FOLDS)
-        and np.count_nonzero(validation.beyond_wobble(best)) > 1
-    ):
-        is_habit = is_bare_map and np.median(validation.beyond_wobble(start)) > 0
-        linear = validation.tried(partial(fit_linear, priors=priors), start)
-        best = validation.best(best, [linear], 0 if is_habit else DOUBTED if is_imagery else by_chance(1))
-    return best
+def _traversability(validation: Validation, start: Trial, model: Model) -> Trial:
+    """The classifier. On imagery and elevation it usually helps, and elsewhere it must show that it does."""
+    layers, rough = set(model.recipe.layers), partial(fit_classifier, trees=TREES // 4)
+    if layers == {OCCUPANCY}:
+        return start
+    is_trusted = layers >= set(COLOUR) or ELEVATION in layers
+    trial, can_hold_out = validation.tried(fit_traversability, start, rough), validation.places > FOLDS
+    if can_hold_out and validation.best(start, [trial], TRUSTED if is_trusted else by_chance(1)) is trial:
+        return trial
+    # Too few places may show the terrain that matters for any of them to be held out.
+    in_sample = validation.of(rough(start.fit(validation.legs), validation.legs))
+    is_harmless = is_trusted and not can_hold_out and in_sample.errors.sum() <= 1.1 * start.errors.sum()
+    return trial if is_harmless or validation.explains(in_sample, start) else start
+
+
+def _linear_term(
+    validation: Validation, start: Trial, best: Trial, model: Model, priors: Priors | None
+) -> Trial:
+    """MMP's linear term in place of the classifier, if it does better."""
+    is_bare_map = model.recipe.layers == (OCCUPANCY,)
+    unexplained = validation.beyond_wobble(best) > 0
+    if validation.places < (HABIT if is_bare_map else FOLDS) or unexplained.sum() < 2:
+        return best
+    is_habit, is_imagery = is_bare_map and unexplained.mean() > 0.5, set(COLOUR) <= set(model.recipe.layers)
+    trial = validation.tried(partial(fit_linear, priors=priors), start)
+    return validation.best(
+        best, [trial], TRUSTED / 2 if is_habit else DOUBTED if is_imagery else by_chance(1)
+    )
 
 
 def _directional_terms(validation: Validation, best: Trial, model: Model) -> Trial:

@@ -43,9 +43,13 @@ class Detour:
         return float(max(self.teacher.gaps.max(), self.plan.gaps.max()))
 
     @property
+    def is_short(self) -> bool:
+        """Whether the teacher's way is so little longer that they may not have noticed."""
+        return bool(self.teacher.trace.lengths.sum() < (1 + SLIGHT) * self.plan.trace.lengths.sum())
+
+    @property
     def is_slight(self) -> bool:
-        longer = self.teacher.trace.lengths.sum() / self.plan.trace.lengths.sum() - 1
-        return not self.round_an_obstacle and bool(longer < SLIGHT)
+        return self.is_short and not self.round_an_obstacle
 
 
 def find_detours(example: Example, teacher: Trace, plan: Trace) -> list[Detour]:
@@ -117,7 +121,7 @@ class OtherTrips:
             else 0
             if intent == "route"
             else REPEATS
-            if detour.is_slight
+            if detour.is_short
             else 1
         )
         if self.wander:  # then routes are peers, and any that went mostly the plan's way speaks against it

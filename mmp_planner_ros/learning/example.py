@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -95,6 +96,14 @@ class Example:
         opened[window] -= (distance <= 1.5 * self.geometry.resolution) & (opened[window] == INSCRIBED)
         return nav2_factor(opened)
 
+    @property
+    def is_informative(self) -> bool:
+        """Whether it goes somewhere, over terrain of which something is known."""
+        if not self.features.names or math.dist(self.start, self.goal) < SHORTEST:
+            return False
+        unknown = self.features.missing[np.divmod(self.teacher.cells, self.geometry.shape[1])].mean()
+        return bool(unknown <= 0.9 and len(sample_cells(self.features)))
+
     def costs_in(self, costmap: Costmap) -> tuple[FloatArray, FloatArray | None]:
         """The cost and the directional cost in this window, out of a costmap that holds it."""
         corner = lattice_offset(self.geometry, costmap.geometry)
@@ -141,8 +150,7 @@ def prepare(spec: FeatureSpec, demonstration: Demonstration, features: Features 
         kept = f"kept {polyline.length(part.points):.1f} of {polyline.length(demonstration.points):.1f} m"
         verdict = Verdict(demonstration.name, "trimmed", f"{kept}: part {' and part '.join(reasons)}")
     example = Example.of(part, features, verdict)
-    unknown = example.features.missing[np.divmod(example.teacher.cells, example.geometry.shape[1])].mean()
-    if not features.names or unknown > 0.9 or not len(sample_cells(example.features)):
+    if not example.is_informative:
         raise UnusableDemonstrationError("the grid has no data on the ground that it crosses")
     return example
 

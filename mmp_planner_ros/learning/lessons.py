@@ -99,7 +99,10 @@ def remember(location: Location, trip: Demonstration, attempt: Attempt) -> Locat
     """With the trip as its newest route, and what the trip's grid adds to the site."""
     points = location.pose.inverse().apply(trip.points)
     corners = cv2.approxPolyDP((points - points[0]).astype(np.float32), 0.1, closed=False)[:, 0] + points[0]
-    earlier = [other for other in location.routes if not np.array_equal(other.corners, corners.round(2))]
+    is_copy = trip.stamps is None  # a route may be sent twice, but a drive along the same line is a new one
+    earlier = [
+        each for each in location.routes if not (is_copy and np.array_equal(each.corners, corners.round(2)))
+    ]
     recent, slight = OtherTrips(earlier[-REMEMBERED:]), [each for each in attempt.detours if each.is_slight]
     wanders = any(not (earlier and len(recent.sides_taken(each, -1, location.pose)[0])) for each in slight)
     route = Outline(trip.name, corners.round(2), trip.intent != "stretch", wanders)
@@ -193,4 +196,4 @@ def _why_not(example: Example, detour: Detour, standing: Standing) -> str:
         return f"{where}: {objection}"
     if nav2_cost is not None and (nav2_cost[cells] == INSCRIBED).any():
         return f"{where}: it passes nearer to an obstacle than the robot's radius allows"
-    return f"{where}: it is not learned yet; a refit or another drive may do it"
+    return f"{where}: it is not learned yet, and driving it again may help"

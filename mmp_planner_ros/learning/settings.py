@@ -11,7 +11,7 @@ TOLERANCE, MEAN_TOLERANCE = 1.0, 0.5
 # Which detours are lessons
 SLIGHT = 0.1  # a detour in the open that adds less than this share to the way may be mere wandering
 WANDERING = 1 / 3, 2, 8  # the teacher wanders once this share of the routes do, held within these counts
-REPEATS = 2  # other routes that must then show a detour; a stretch needs one, unless the detour is slight
+REPEATS = 2  # other routes that must then show a detour; a stretch needs one, unless the detour is short
 REMEMBERED = 64  # routes of each site that a model keeps for these judgements
 
 # The step on location terms
@@ -49,7 +49,7 @@ TREES, SAMPLES = 32, 2500
 GENTLEST = 85  # terrain gentler than this percentile of what was driven counts as equal to it
 
 # Validation of feature terms
-LEG, MAP_LEG = 45.0, 12.0  # trips are cut into legs of this length, or of the second on a bare map
+LEG, MAP_LEG = 45.0, 8.0  # trips are cut into legs of this length, or of the second on a bare map
 LEGS = 160  # at most
 FOLDS = 3
 HABIT = 8  # places needed before a distance from walls is learned, since that changes the choice of aisle too

@@ -66,7 +66,9 @@ class Sites:
             yield verdicts[-1]
         for name, number in self._trips.twins:
             yield replace(
-                verdicts[number], name=name, reason=f"it is {verdicts[number].name} again, and counts once"
+                verdicts[number],
+                name=name,
+                reason=f"it is the same as {verdicts[number].name}, and counts once",
             )
 
     def _step(self, number: int) -> bool:

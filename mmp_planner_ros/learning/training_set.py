@@ -42,23 +42,17 @@ class TrainingSet:
         self._cache: OrderedDict[Grid | Demonstration, Features] = OrderedDict()
         self._usual = self._spec.usual_values(each.cropped().grid for each in given)
         self._usable: list[tuple[Demonstration, Demonstration, Verdict]] = []  # as given, and trimmed
-        self.twins: list[tuple[str, int]] = []  # a route given again, and the number of its example
-        known: dict[tuple[bytes, Geometry, str], int] = {}
-        for demonstration in given:
-            identity = (
-                demonstration.points.round(2).tobytes(),
-                demonstration.grid.geometry,
-                demonstration.site,
-            )
-            if identity in known and _same_terrain(demonstration, self._usable[known[identity]][0]):
-                self.twins.append((demonstration.name, known[identity]))
-                continue
+        self._grids = {each.grid for each in given}
+        self.twins: list[tuple[str, int]] = []  # a route that is given again later, and that one's number
+        for demonstration, *earlier in _grouped(given):
             try:
                 example = prepare(self._spec, demonstration, self._features(demonstration))
             except MmpError as error:
-                on_verdict(Verdict(demonstration.name, "rejected", str(error)))
+                for each in demonstration, *earlier:
+                    on_verdict(Verdict(each.name, "rejected", str(error)))
                 continue
-            model, known[identity] = model.having_seen(self._spec, example.features), len(self._usable)
+            model = model.having_seen(self._spec, example.features)
+            self.twins += [(each.name, len(self)) for each in earlier]
             self._usable.append((demonstration, example.demonstration, example.verdict))
         taught = model.taught.including(*(each.points for each, _, _ in self._usable))
         self.model = replace(model, steps=model.steps + len(self), taught=taught)
@@ -73,13 +67,10 @@ class TrainingSet:
     def __iter__(self) -> Iterator[Example]:
         return map(self.__getitem__, range(len(self)))
 
-    def shares(self, example: Example) -> bool:
-        """Whether its features are those of the only grid, and so stay in memory anyway."""
-        return (
-            len(self._cache) == 1
-            and len({each.grid for each, _, _ in self._usable[:: max(len(self) // 50, 1)]}) == 1
-            and example.demonstration.grid in self._shared
-        )
+    @property
+    def are_shared(self) -> bool:
+        """Whether all the examples' features are views of one array, which stays in memory anyway."""
+        return len(self._grids) == len(self._shared) == 1
 
     def marked(self, example: Example) -> Example:
         return example if self._priors is None else self._priors.mark(example)
@@ -111,9 +102,12 @@ def _shared_grids(demonstrations: Sequence[Demonstration], most_cells: float) ->
     return shared
 
 
-def _same_terrain(first: Demonstration, second: Demonstration) -> bool:
-    under, layers = first.grid.geometry.index(first.points), second.grid.layers
-    return first.grid.layers.keys() == layers.keys() and all(
-        np.array_equal(layer[under], layers[name][under], equal_nan=True)
-        for name, layer in first.grid.layers.items()
-    )
+def _grouped(demonstrations: Sequence[Demonstration]) -> list[list[Demonstration]]:
+    """Those that are one route given several times, the last first; in the order of those last ones."""
+    groups: dict[tuple[object, ...], list[Demonstration]] = {}
+    for each in demonstrations:
+        under = [layer[each.grid.geometry.index(each.points)] for layer in each.grid.layers.values()]
+        arrays = each.points.round(2), *under, np.zeros(0) if each.stamps is None else each.stamps
+        identity = each.site, *(array.tobytes() for array in arrays)
+        groups[identity] = [each, *groups.pop(identity, [])]
+    return list(groups.values())

@@ -34,14 +34,14 @@ def sample_legs(trips: TrainingSet) -> list[Example]:
             part = trip.demonstration.between(first, last)
             features = trip.features.whole.crop(trip.features.whole.geometry.window(part.points, leg / 4))
             example = trips.marked(
-                Example(part, features if trips.shares(trip) else features.copy(), trip.verdict)
+                Example(part, features if trips.are_shared else features.copy(), trip.verdict)
             )
             error = example.error(example.plan(np.ones(example.geometry.shape, np.float32)).points)
-            if example.features.missing.ravel()[example.teacher.cells].mean() < 0.9:
+            if example.is_informative:
                 kept.append((random.random() ** (1 / (1 + 20 * min(error, 1) ** 2)), example))
         while len(kept) > LEGS or sum(each.features.owned_bytes for _, each in kept[1:]) > MAX_FEATURE_BYTES:
             kept.remove(min(kept, key=lambda entry: entry[0]))
-    return [example for _, example in kept]
+    return [example for _, example in kept] or [trips[0]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +61,8 @@ def by_chance(tries: int) -> float:
 class Validation:
     """Cross-validation over places. Legs along the same stretch, the same way, are one place."""
 
-    def __init__(self, legs: Sequence[Example], each: Each) -> None:
-        self.legs, self._each = legs, each
+    def __init__(self, legs: Sequence[Example], each: Each, progress: Callable[[float], None]) -> None:
+        self.legs, self._each, self._progress, self._trials = legs, each, progress, 0
         marks = np.array([points_at(leg.demonstration.points, np.array([0.2, 0.8])) for leg in legs])
         reach = np.array([length(leg.demonstration.points) for leg in legs]) / 6
         alike = np.linalg.norm(marks[:, None] - marks, axis=-1).max(axis=-1) < reach[:, None]
@@ -105,11 +105,8 @@ class Validation:
         ]
         gain, trial = max(zip(gains, trials), key=lambda pair: pair[0].mean())
         doubt = gain.std() / math.sqrt(max(self.places - 1, 1))
-        return (
-            trial
-            if np.count_nonzero(gain > 0.1) > 2 * needed - 1 and gain.mean() >= needed * doubt
-            else start
-        )
+        is_supported = np.count_nonzero(gain > 0.1) > 2 * needed - 1 and gain.mean() >= needed * doubt
+        return trial if is_supported else start
 
     def explains(self, trial: Trial, start: Trial) -> bool:
         """Whether a trial removes nearly all of the error, which is evidence even from one place."""
@@ -122,6 +119,8 @@ class Validation:
                 leg.error(leg.plan(cost, drift).points) for leg, cost, drift in with_costs(models[fold], legs)
             ]
 
+        self._trials += 1
+        self._progress(0.6 * self._trials / (self._trials + 4))
         errors = np.empty(len(self.legs))
         errors[np.argsort(self._fold, kind="stable")] = np.concatenate(self._each(errors_of, range(FOLDS)))
         return Trial(fit, models, np.maximum(errors, self._wobble))

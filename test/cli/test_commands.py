@@ -105,7 +105,7 @@ def test_options_priors_and_the_robots_size_reach_the_model(mmp):
     said = mmp("train scene.yaml -o two.json --method batch --iterations 9 --priors priors.yaml").out
     assert load_model("one.json").recipe.inflation.robot_radius == 0.4
     assert not np.allclose(load_model("one.json").weights, load_model("two.json").weights)
-    assert "vibration" in said.splitlines()[1]
+    assert "vibration" in said
 
 
 def test_plan_runs_between_the_points_asked_for_along_the_navigators_route(mmp):

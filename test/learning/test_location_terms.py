@@ -159,6 +159,11 @@ def test_a_lesson_holds_where_a_new_layer_has_seen_nothing_yet():
     assert outcome.verdict.followed and follows(outcome.model, DETOUR, unseen)
 
 
+def test_a_route_that_is_given_again_is_the_newest(method):
+    short_cut, detour = trips(SHORT_CUT, DETOUR, intent="route")
+    assert follows(taught([short_cut, detour, short_cut], method)[0], SHORT_CUT)
+
+
 def test_a_route_given_twice_counts_once():
     model, verdicts = taught(trips(DETOUR, intent="stretch") * 2, "auto")
     assert model.steps == 1 and "counts once" in verdicts[1].reason and not verdicts[1].followed
