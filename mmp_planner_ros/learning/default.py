@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -67,11 +68,9 @@ def _linear_term(
     unexplained = validation.beyond_wobble(best) > 0
     if validation.places < (HABIT if is_bare_map else FOLDS) or unexplained.sum() < 2:
         return best
-    is_habit, is_imagery = is_bare_map and unexplained.mean() > 0.5, set(COLOUR) <= set(model.recipe.layers)
+    is_habit, is_imagery = is_bare_map and unexplained.mean() > 1 / 3, set(COLOUR) <= set(model.recipe.layers)
     trial = validation.tried(partial(fit_linear, priors=priors), start)
-    return validation.best(
-        best, [trial], TRUSTED / 2 if is_habit else DOUBTED if is_imagery else by_chance(1)
-    )
+    return validation.best(best, [trial], 0 if is_habit else DOUBTED if is_imagery else by_chance(1))
 
 
 def _directional_terms(validation: Validation, best: Trial, model: Model) -> Trial:
@@ -83,7 +82,15 @@ def _directional_terms(validation: Validation, best: Trial, model: Model) -> Tri
 
     if OCCUPANCY in model.recipe.layers and np.count_nonzero(validation.beyond_wobble(best)) >= FOLDS:
         side = KeepToSide(np.array([model.recipe.names.index(NEAR_WALL)]), np.ones(1), width=0.3)
-        best = validation.best(best, trials([side], SIDES), by_chance(2))
+        # Passing one pillar on the right is a choice of way, and no sign of keeping right.
+        sides = [
+            replace(
+                each,
+                errors=np.where(validation.choose_a_way, np.maximum(best.errors, each.errors), each.errors),
+            )
+            for each in trials([side], SIDES)
+        ]
+        best = validation.best(best, sides, by_chance(2))
     if ELEVATION in model.recipe.layers and validation.places > 1 and validation.beyond_wobble(best).any():
         slopes = trials([*map(Uphill, SLOPES[0])], SLOPES[1])
         closest = min(slopes, key=lambda trial: trial.errors.sum())

@@ -44,6 +44,11 @@ class Attempt:
             return cls(np.zeros((0, 2)), [], str(error))
 
     @classmethod
+    def untrained(cls, example: Example) -> Attempt:
+        even = example.plan(np.ones(example.geometry.shape, np.float32))
+        return cls.along(example, example.geometry.to_metres(even.points))
+
+    @classmethod
     def along(cls, example: Example, plan: FloatArray) -> Attempt:
         cells = np.clip(example.geometry.to_cells(plan), 0, np.subtract(example.geometry.shape, 1))
         crossed = trace(cells, example.geometry.shape)

@@ -86,7 +86,8 @@ def _observe(model: Model, demonstration: Demonstration, priors: Priors | None) 
 
 def _step_features(model: Model, example: Example, comparison: Comparison, priors: Priors | None) -> Model:
     is_imagery = set(COLOUR) <= set(model.recipe.layers)
-    if comparison.slack > PLAIN_SLACK or not _is_plain(example):
+    # Where even costs explain a trip, a small slack is only its wobble and the sensors' noise.
+    if comparison.slack > PLAIN_SLACK or Attempt.untrained(example).detours:
         rates = np.where(
             np.isin(model.recipe.names, clearance.NAMES), CLEARANCE_RATE, IMAGERY_RATE if is_imagery else 1
         )
@@ -96,9 +97,3 @@ def _step_features(model: Model, example: Example, comparison: Comparison, prior
     if is_imagery:
         model = step_traversability(model, example).levelled(sample_terrain([example]))
     return model if priors is None else priors.project(model)
-
-
-def _is_plain(example: Example) -> bool:
-    """Whether even costs explain the trip. If so, a small slack is only its wobble and the sensors' noise."""
-    even = example.plan(np.ones(example.geometry.shape, np.float32))
-    return not Attempt.along(example, example.geometry.to_metres(even.points)).detours

@@ -23,7 +23,7 @@ SPARED = 0.9  # the share of the raise that is withheld where another trip went 
 LONGEST_STEP = 1.25  # on the log of cost, before overshoot
 # The line search takes the first of these with which the plan follows: how much the teacher's side is lowered
 # for each unit that the plan's is raised, and by how much the step overshoots the one that closes the slack.
-STEP_SIZES = (0.35, 1.2), (0.7, 1.2), (0.5, 2.0), (1.5, 1.5), (1.5, 3.0)
+STEP_SIZES = (0.35, 1.5), (0.7, 1.5), (0.5, 2.2), (1.5, 1.5), (1.5, 3.0)
 PASSES = 6  # over the trips, at most, in the default method
 
 # The step on the linear term
@@ -49,7 +49,7 @@ TREES, SAMPLES = 32, 2500
 GENTLEST = 85  # terrain gentler than this percentile of what was driven counts as equal to it
 
 # Validation of feature terms
-LEG, MAP_LEG = 45.0, 8.0  # trips are cut into legs of this length, or of the second on a bare map
+LEG, MAP_LEG = 45.0, 10.0  # trips are cut into legs of this length, or of the second on a bare map
 LEGS = 160  # at most
 FOLDS = 3
 HABIT = 8  # places needed before a distance from walls is learned, since that changes the choice of aisle too

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -15,6 +16,7 @@ from ..demonstrations.polyline import length, points_at
 from ..grids import OCCUPANCY
 from ..limits import MAX_FEATURE_BYTES
 from .example import Example
+from .lessons import Attempt
 from .mmp.loss_augmented import with_costs
 from .problem import Each
 from .settings import EXPLAINED, FOLDS, LEG, LEGS, MAP_LEG, MEAN_TOLERANCE, WOBBLE
@@ -78,6 +80,11 @@ class Validation:
         if model.recipe.layers != (OCCUPANCY,):
             self._wobble[self.of(model).errors < MEAN_TOLERANCE] = MEAN_TOLERANCE
         return self.of(model)
+
+    @cached_property
+    def choose_a_way(self) -> list[bool]:
+        """For each leg, whether even costs would pass some obstacle on its other side."""
+        return [any(each.round_an_obstacle for each in Attempt.untrained(leg).detours) for leg in self.legs]
 
     def beyond_wobble(self, trial: Trial) -> FloatArray:
         return np.maximum(trial.errors - self._wobble - WOBBLE / 2, 0)
