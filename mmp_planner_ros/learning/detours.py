@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
@@ -163,14 +163,10 @@ class OtherTrips:
         passed[owners[near][np.isfinite(distance)], spot[np.isfinite(distance)]] = True
         return passed
 
-    def traffic(self, side: Side, own: int, pose: Pose) -> list[FloatArray]:
-        """1 at the points of a side that another route passed: the same way, and the opposite way."""
-        along = np.cumsum(side.trace.lengths)
-        spots = (
-            np.max(self.passes(each, own, pose), axis=0)
-            for each in (side, replace(side, headings=-side.headings))
-        )
-        return [np.interp(along, np.linspace(0, along[-1], len(passed)), passed) for passed in spots]
+    def traffic(self, side: Side, own: int, pose: Pose) -> FloatArray:
+        """1 at the points of a side that another route passed, going the same way."""
+        along, passed = np.cumsum(side.trace.lengths), np.max(self.passes(side, own, pose), axis=0)
+        return np.interp(along, np.linspace(0, along[-1], len(passed)), passed)
 
     def names(self, numbers: np.ndarray) -> str:
         named = ", ".join(self.routes[number].name for number in numbers[-3:])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -129,15 +130,12 @@ def step_location(
     standing: Standing, example: Example, lessons: list[Detour], terrain: Costmap
 ) -> tuple[Location, Attempt]:
     """One step against the loss-augmented plan, and the plan after it. `terrain` has no location terms."""
-    location, others = replace(standing.location, poor_regions=()), standing.others
+    location = replace(standing.location, poor_regions=())
     learned, drift = example.costs_in(location.applied_to(terrain))
     cost = np.minimum(learned * example.safety, 5 * learned)  # finite, should a side graze a wall
-    tubes = [
-        Tubes(
-            location, example, detour, cost, drift, *others.traffic(detour.plan, standing.own, location.pose)
-        )
-        for detour in _augmented(example, compare(example, learned, drift), lessons)
-    ]
+    traffic = partial(standing.others.traffic, own=standing.own, pose=location.pose)
+    detours = _augmented(example, compare(example, learned, drift), lessons)
+    tubes = [Tubes(location, example, detour, cost, drift, traffic) for detour in detours]
     tried: list[tuple[float, Field, Attempt]] = []
     for sizes in STEP_SIZES:
         field = location.field

@@ -16,14 +16,15 @@ REMEMBERED = 64  # routes of each site that a model keeps for these judgements
 
 # The step on location terms
 TUBE = 1.0  # the kernel's standard deviation
-LOCATION_MARGIN = 0.08  # by which the teacher's side of a detour must win
-DIRECTIONAL = 0.6, 0.2  # V's rate relative to R's, on the teacher's side and on the plan's
+LOCATION_MARGIN = 0.06  # by which the teacher's side of a detour must win
+DIRECTIONAL = 0.6, 0.4  # V's rate relative to R's, on the teacher's side and on the plan's
 NARROWNESS = 5  # the step at a point falls with this power of the width of the passage there
 SPARED = 0.9  # the share of the raise that is withheld where another trip went the same way
+CONFIRMED = 0.7  # the step is this share longer where other trips went the teacher's way too
 LONGEST_STEP = 1.25  # on the log of cost, before overshoot
 # The line search takes the first of these with which the plan follows: how much the teacher's side is lowered
 # for each unit that the plan's is raised, and by how much the step overshoots the one that closes the slack.
-STEP_SIZES = (0.35, 1.5), (0.7, 1.5), (0.5, 2.2), (1.5, 1.5), (1.5, 3.0)
+STEP_SIZES = (0.35, 1.1), (0.7, 1.1), (0.5, 1.8), (1.5, 1.5), (1.5, 3.0)
 PASSES = 6  # over the trips, at most, in the default method
 
 # The step on the linear term

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -11,7 +14,16 @@ from ...features.inflation import INSCRIBED
 from ...grids import Geometry, Pose
 from ..detours import Detour, Side
 from ..example import Example
-from ..settings import DIRECTIONAL, LOCATION_MARGIN, LONGEST_STEP, LOSS_REACH, NARROWNESS, SPARED, TUBE
+from ..settings import (
+    CONFIRMED,
+    DIRECTIONAL,
+    LOCATION_MARGIN,
+    LONGEST_STEP,
+    LOSS_REACH,
+    NARROWNESS,
+    SPARED,
+    TUBE,
+)
 from .loss_augmented import paid
 
 
@@ -23,8 +35,7 @@ def subgradient(side: Side, pays: FloatArray, pose: Pose) -> FloatArray:
 class Tubes:
     """A detour's subgradient, smoothed: one tube raises the plan's side, and one lowers the teacher's.
 
-    `cost` and `drift` are those planned on. `along` and `against` are 1 at the points of the plan's side that
-    other trips passed the same way, and the opposite way.
+    `cost` and `drift` are those planned on. `traffic` is 1 at the points of a side that other trips passed.
     """
 
     def __init__(
@@ -34,9 +45,10 @@ class Tubes:
         detour: Detour,
         cost: FloatArray,
         drift: FloatArray | None,
-        along: FloatArray,
-        against: FloatArray,
+        traffic: Callable[[Side], FloatArray],
     ) -> None:
+        along, against = traffic(detour.plan), traffic(replace(detour.plan, headings=-detour.plan.headings))
+        self._confidence = 1 + CONFIRMED * float(traffic(detour.teacher).mean())
         field, inverse, sides = location.field, location.pose.inverse(), (detour.teacher, detour.plan)
         width = max(min(TUBE, detour.gap / 2), 2 * field.resolution)
         self.block = field.block_round(inverse.apply(np.vstack([side.points for side in sides])), 3.5 * width)
@@ -73,7 +85,12 @@ class Tubes:
             @ (gradient[:, 0] * discount)
             for at, gradient, discount in zip(self._cells, self._gradients, (1, self._discount))
         )
-        return np.asarray(overshoot * etas[np.append(teacher[:-1] < plan[:-1], True).argmax()] * direction)
+        return np.asarray(
+            self._confidence
+            * overshoot
+            * etas[np.append(teacher[:-1] < plan[:-1], True).argmax()]
+            * direction
+        )
 
 
 def _emphasis(example: Example, side: Side) -> FloatArray:
