@@ -26,7 +26,7 @@ from .detours import Detour, OtherTrips, find_detours
 from .example import Example
 from .mmp.location import Tubes
 from .mmp.loss_augmented import Comparison, compare
-from .settings import REMEMBERED, STEP_SIZES, TUBE
+from .settings import CLEAR_WIN, REMEMBERED, STEP_SIZES, TUBE
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,11 +141,13 @@ def step_location(
         field = location.field
         for each in tubes:
             field = field.plus(each.block, each.change(*sizes))
-        attempt = Attempt.of(example, replace(location, field=field).applied_to(terrain).navigator())
+        costmap = replace(location, field=field).applied_to(terrain)
+        attempt = Attempt.of(example, costmap.navigator())
         left = sum(
             float(each.teacher.gaps @ each.teacher.trace.lengths)
             for each in standing.lessons(example, attempt)
         )
+        left = left or float(_wins_narrowly(example, costmap, lessons))
         tried.append((left * 1.2 ** len(tried), field, attempt))  # a larger step must do clearly better
         if not left:
             break
@@ -153,20 +155,30 @@ def step_location(
     return replace(standing.location, field=field), attempt
 
 
+def _wins_narrowly(example: Example, costmap: Costmap, lessons: list[Detour]) -> bool:
+    """Whether another way round some obstacle is nearly as cheap as the way that was taught."""
+    if not any(each.round_an_obstacle for each in lessons):
+        return False
+    other = compare(example, *example.costs_in(costmap), margin=CLEAR_WIN)
+    ways = [each for each in find_detours(example, other.teacher, other.plan) if each.round_an_obstacle]
+    return any(_overlap(way, lesson) for way in ways for lesson in lessons if way.gap > lesson.gap / 3)
+
+
+def _overlap(first: Detour, second: Detour) -> bool:
+    middle = first.teacher.points[first.teacher.gaps.argmax()]
+    return bool(np.hypot(*(second.teacher.points - middle).T).min() < TUBE)
+
+
 def _augmented(example: Example, comparison: Comparison, lessons: list[Detour]) -> list[Detour]:
     """The loss-augmented plan's detours that overlap the lessons. Elsewhere the trip is followed already."""
-
-    def overlap(first: Detour, second: Detour) -> bool:
-        middle = first.teacher.points[first.teacher.gaps.argmax()]
-        return bool(np.hypot(*(second.teacher.points - middle).T).min() < TUBE)
 
     found = [
         each
         for each in find_detours(example, comparison.teacher, comparison.plan)
         if len(each.plan.points) > 3
     ]
-    matched = [each for each in found if any(overlap(lesson, each) for lesson in lessons)]
-    return matched + [lesson for lesson in lessons if not any(overlap(lesson, each) for each in matched)]
+    matched = [each for each in found if any(_overlap(lesson, each) for lesson in lessons)]
+    return matched + [lesson for lesson in lessons if not any(_overlap(lesson, each) for each in matched)]
 
 
 def verdict_on(example: Example, attempt: Attempt, standing: Standing, remark: str = "") -> Verdict:

@@ -18,7 +18,7 @@ from .example import Example, prepare, sample_terrain
 from .lessons import Attempt, Standing, find_site, remember, step_location, trimmed, verdict_on, with_location
 from .mmp.linear import explainable, step_linear, within_range
 from .mmp.loss_augmented import Comparison, compare
-from .settings import CLEARANCE_RATE, IMAGERY_RATE, PLAIN_SLACK
+from .settings import CLEARANCE_RATE, IMAGERY_RATE, PLAIN_SLACK, STEPPING
 from .traversability import step_traversability
 
 if TYPE_CHECKING:
@@ -92,7 +92,11 @@ def _step_features(model: Model, example: Example, comparison: Comparison, prior
             np.isin(model.recipe.names, clearance.NAMES), CLEARANCE_RATE, IMAGERY_RATE if is_imagery else 1
         )
         model = step_linear(
-            model, example, comparison, model.steps, rates * explainable(model, example, comparison)
+            model,
+            example,
+            comparison,
+            STEPPING * model.steps,
+            rates * explainable(model, example, comparison),
         )
     if is_imagery:
         model = step_traversability(model, example).levelled(sample_terrain([example]))

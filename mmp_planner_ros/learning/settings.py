@@ -20,6 +20,7 @@ LOCATION_MARGIN = 0.06  # by which the teacher's side of a detour must win
 DIRECTIONAL = 0.6, 0.4  # V's rate relative to R's, on the teacher's side and on the plan's
 NARROWNESS = 5  # the step at a point falls with this power of the width of the passage there
 SPARED = 0.9  # the share of the raise that is withheld where another trip went the same way
+CLEAR_WIN = 0.02  # by which the trip should then beat every other way round, so that trips near it do too
 CONFIRMED = 0.7  # the step is this share longer where other trips went the teacher's way too
 LONGEST_STEP = 1.25  # on the log of cost, before overshoot
 # The line search takes the first of these with which the plan follows: how much the teacher's side is lowered
@@ -30,6 +31,7 @@ PASSES = 6  # over the trips, at most, in the default method
 # The step on the linear term
 STRIDE = 2.3  # the most that the first step changes the log of a weight by
 SETTLED = 200  # steps shrink as 1/√t until this many, and then stay, so that a robot never stops learning
+STEPPING = 0.4  # about this share of the trips take a step, since the rest are followed already
 GENTLE = 0.15  # a smaller subgradient takes less than a full stride
 DOUBT = 0.7  # routes are down-weighted by their slack; the weight is 0.5 at this one
 CLEARANCE_RATE = 0.05  # relative to other features, since inflation already models nearness to walls

@@ -25,8 +25,8 @@ from mmp_planner_ros.planning.search import plan
 
 @pytest.mark.parametrize("seed", range(3))
 def test_paths_in_wild_units_match_the_optimum_in_an_unseen_world(seed):
-    """About one path in three is not followed, and so takes a step."""
-    model = train(planted_world(seed, layers=12).demonstrations(96, seed), "online")
+    """About 32 of these paths are not followed yet, and so take a step."""
+    model = train(planted_world(seed, layers=12).demonstrations(80, seed), "online")
     assert regret(model, planted_world(50 + seed, layers=12)) <= 0
 
 

@@ -40,7 +40,7 @@ def subgradient(model: Model, example: Example, comparison: Comparison, wariness
 
 
 def step_linear(
-    model: Model, example: Example, comparison: Comparison, age: int, rates: FloatArray | float = 1
+    model: Model, example: Example, comparison: Comparison, age: float, rates: FloatArray | float = 1
 ) -> Model:
     """Step number `age`, from 0. No log weight moves by more than a shrinking stride, or far past need."""
     if comparison.slack == 0 or not model.scaling.varies.any():

@@ -53,11 +53,13 @@ class Comparison:
         return 1 / (1 + (self.slack / DOUBT) ** 2)
 
 
-def compare(example: Example, learned: FloatArray, drift: FloatArray | None = None) -> Comparison:
+def compare(
+    example: Example, learned: FloatArray, drift: FloatArray | None = None, margin: float = MARGIN
+) -> Comparison:
     """Under a `learned` cost and Nav2's."""
     cost = learned * example.safety
-    margin = np.float32(MARGIN) * np.minimum(cost, np.finfo(np.float32).max)  # blocked cells stay blocked
-    found, augmented = loss_augmented_plan(example, cost, drift, margin)
+    discount = np.float32(margin) * np.minimum(cost, np.finfo(np.float32).max)  # blocked cells stay blocked
+    found, augmented = loss_augmented_plan(example, cost, drift, discount)
     teacher = _steadied(example, cost, drift)
     return Comparison(teacher, found, paid(teacher, cost, drift), paid(found, augmented, drift))
 
