@@ -1,15 +1,16 @@
-"""`mmp costmap`: the learned costs of a scene as a map_server map."""
+"""`mmp costmap`: the learned costs or speeds of a scene as a map_server map."""
 
 from __future__ import annotations
 
 from argparse import Namespace
 
 from ..costs.grades import CHEAPEST, COSTLIEST, grades
+from ..costs.speed_mask import braking, combined, percentages
 from ..features.inflation import LETHAL
 from ..files.maps import map_image, save_map
 from . import console
 from .outputs import check_outputs
-from .scene import model_and_features
+from .scene import model_and_features, speed_of
 
 
 def run(arguments: Namespace) -> None:
@@ -17,6 +18,12 @@ def run(arguments: Namespace) -> None:
     check_outputs(arguments, arguments.output, image)
     model, features = model_and_features(arguments)
     costmap = model.costmap_of(features)
+    if arguments.speed:
+        geometry, limits = combined([braking(speed_of(model, features), costmap)])
+        top = model.speed.top if model.speed else 0
+        save_map(arguments.output, geometry, percentages(limits / top))
+        console.say(f"wrote {arguments.output} and {image}: speed limits in percent of {top:.2f} m/s")
+        return
     cells = grades(costmap)
     if costmap.nav2_cost is not None:
         cells[costmap.nav2_cost == LETHAL] = 100  # the file may be loaded in the map's place

@@ -9,21 +9,24 @@ import numpy as np
 
 from ..evaluation.explain import BASELINE, Explanation, Term, explain
 from ..features.inflation import INSCRIBED, LETHAL, UNKNOWN
+from ..grids.earth import in_metres
 from ..planning.navigate import nav2_factor
 from . import console
-from .scene import model_and_features
+from .scene import frame_of, model_and_features
 
 _TERMS_SHOWN = 8
 
 
 def run(arguments: Namespace) -> None:
-    found = explain(*model_and_features(arguments), arguments.at)
+    spot = in_metres(np.array([arguments.at]), frame_of(arguments.scene))
+    found = explain(*model_and_features(arguments, spot), spot[0])
     x, y = arguments.at
     console.say(
-        f"The learned cost at ({x:g}, {y:g}) is {found.ratio:.2f} times that of average ground.",
+        f"The learned cost at ({x:.10g}, {y:.10g}) is {found.ratio:.2f} times that of average ground.",
         *_terms(found.terms, arguments.verbose),
         *_direction(found),
         *_map(found.nav2_cost),
+        *_speed(found),
         *["This ground is unlike any seen in teaching, so its cost is a guess."] * found.unfamiliar,
     )
 
@@ -55,6 +58,17 @@ def _direction(found: Explanation) -> list[str]:
     heading = math.degrees(math.atan2(-found.drift[1], -found.drift[0]))
     return [
         f"Heading {heading:.0f}° from +x costs × {1 - strength:.2f}, and the reverse × {1 + strength:.2f}."
+    ]
+
+
+def _speed(found: Explanation) -> list[str]:
+    if found.speed is None or found.terrain_speed is None:
+        return []
+    if abs(found.speed - found.terrain_speed) < 0.02:
+        return [f"The learned speed is {found.speed:.2f} m/s."]
+    return [
+        f"The learned speed is {found.speed:.2f} m/s at this place, and {found.terrain_speed:.2f} m/s "
+        "on like ground elsewhere."
     ]
 
 

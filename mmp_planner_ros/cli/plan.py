@@ -14,11 +14,12 @@ from ..costs.costmap import Costmap
 from ..demonstrations import polyline
 from ..errors import MmpError
 from ..files.paths import read_pairs, write_paths
+from ..grids.earth import in_metres
 from ..grids.geometry import extent
 from ..planning.navigate import Navigator
 from . import console
 from .outputs import check_outputs
-from .scene import model_and_features
+from .scene import frame_of, model_and_features, speed_of
 
 _NAMES_SHOWN = 5
 
@@ -26,9 +27,11 @@ _log = logging.getLogger(__name__)
 
 
 def run(arguments: Namespace) -> None:
-    pairs = _pairs(arguments)
+    frame = frame_of(arguments.scene)
+    pairs = _pairs(arguments, frame)
     check_outputs(arguments, arguments.output)
-    model, features = model_and_features(arguments)
+    model, features = model_and_features(arguments, np.concatenate(list(pairs.values())))
+    speed = speed_of(model, features) if arguments.speed else None
     navigator = _navigator(model.costmap_of(features), arguments)
     routes, failures = {}, {}
     for done, (name, (start, goal)) in enumerate(pairs.items()):
@@ -41,7 +44,9 @@ def run(arguments: Namespace) -> None:
                 f"{error}, which spans {extent(features.geometry.corners)}" if outside else str(error)
             )
     if routes:
-        write_paths(arguments.output, routes)
+        cells = {name: features.geometry.index(route) for name, route in routes.items()}
+        speeds = None if speed is None else {name: speed[under] for name, under in cells.items()}
+        write_paths(arguments.output, routes, frame, speeds)
         _warn_of_moved_goals(routes, pairs)
         metres = sum(map(polyline.length, routes.values()))
         console.say(f"wrote {arguments.output}: {console.counted(len(routes), 'route')}, {metres:,.1f} m")
@@ -49,11 +54,11 @@ def run(arguments: Namespace) -> None:
         raise MmpError(_failure(failures, len(pairs), arguments.verbose))
 
 
-def _pairs(arguments: Namespace) -> dict[str, FloatArray]:
+def _pairs(arguments: Namespace, frame: str) -> dict[str, FloatArray]:
     if arguments.pairs and not (arguments.start or arguments.goal):
-        return read_pairs(arguments.pairs)
+        return read_pairs(arguments.pairs, frame)
     if arguments.start and arguments.goal and not arguments.pairs:
-        return {"0": np.array([arguments.start, arguments.goal])}
+        return {"0": in_metres(np.array([arguments.start, arguments.goal]), frame)}
     raise MmpError("give either --start X Y and --goal X Y, or --pairs CSV")
 
 

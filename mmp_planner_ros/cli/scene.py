@@ -2,28 +2,92 @@
 
 from __future__ import annotations
 
+import logging
+import math
 from argparse import Namespace
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..bags.names import is_bag
+import numpy as np
+
+from ..arrays import FloatArray
+from ..bags.names import bag_files, is_bag, needing_rosbags
+from ..bags.topics import BagOptions
 from ..costs.model import Model
 from ..errors import MissingLayerError, MmpError
 from ..features.features import Features
 from ..files.model_file import load_model
-from ..files.scene import load_ground
+from ..files.scene import aerial_of, load_ground
+from ..grids import Grid
+from ..grids.fusion import NO_GRID
+from ..grids.resample import block_round, resample
+from ..limits import MAX_PATH_METRES, MAX_VALUES, require_within
+from ..sources import read_demonstrations
 from . import console
 
+_log = logging.getLogger(__name__)
 
-def model_and_features(arguments: Namespace) -> tuple[Model, Features]:
-    model = load_model(arguments.model)
-    if is_bag(arguments.scene):
-        raise MmpError(f"{arguments.scene} is a bag or a folder; give the YAML file of a scene or a map")
-    grid = load_ground(arguments.scene)
-    console.doing("pricing the ground")
-    with naming(arguments.scene):
-        return model, model.recipe.apply(grid)
+
+def frame_of(scene: Path) -> str:
+    """The frame that points on a scene are given in."""
+    aerial = None if is_bag(scene) else aerial_of(scene)
+    return aerial.frame if aerial else "map"
+
+
+def model_and_features(arguments: Namespace, near: FloatArray | None = None) -> tuple[Model, Features]:
+    """Of a large GeoTIFF, only the part `near` some points."""
+    model, scene = load_model(arguments.model).at(arguments.site), arguments.scene
+    if not is_bag(scene):
+        grid = load_ground(scene, near)
+    else:
+        grid = _recorded(scene) if bag_files(scene) else _taught_on(scene, arguments.site)
+    console.doing("computing the costs")
+    with naming(scene):
+        features = model.recipe.apply(grid)
+    if problem := model.site_problem(grid):
+        _log.warning(f"{scene}: {problem}")
+    return model, features
+
+
+def _recorded(bag: Path) -> Grid:
+    """All the terrain that the robot knew at the end of the recording."""
+    with needing_rosbags():
+        from ..bags.replay import Replay
+
+    with Replay(bag, None, BagOptions()) as replay:
+        deque(replay.outcomes(console.progress(f"reading {bag}")), maxlen=0)
+        fusion = replay.intake.fusion
+        if not (fusion and (grid := fusion.around(fusion.changes()[0].corners, MAX_PATH_METRES))):
+            raise MmpError(f"{bag}: {'; '.join(replay.problems()) or NO_GRID}")
+    return grid
+
+
+def _taught_on(store: Path, site: str) -> Grid:
+    """The terrain round a store's demonstrations, the newest on top."""
+    grids = [each.grid for each in read_demonstrations(store) if site in ("", each.site)]
+    if not grids:
+        raise MmpError(f'{store}: no demonstration was taught at the site "{site}"')
+    newest = grids[-1]
+    grids = [each for each in grids if each.frame == newest.frame]
+    whole = newest.geometry.crop(
+        block_round(newest.geometry, np.vstack([each.geometry.corners for each in grids]))
+    )
+    require_within("values in the grid", math.prod(whole.shape) * len(newest.layers), MAX_VALUES)
+    layers = {name: np.full(whole.shape, np.nan, np.float32) for name in newest.layers}
+    for grid in grids:
+        window = whole.window(grid.geometry.corners)
+        for name, layer in resample(grid, whole.crop(window)).layers.items():
+            if name in layers:
+                np.copyto(layers[name][window], layer, where=~np.isnan(layer))
+    return Grid(whole, layers, newest.frame)
+
+
+def speed_of(model: Model, features: Features) -> FloatArray:
+    if (speed := model.speed_of(features)) is None:
+        raise MmpError("the model has no speed: train it on a bag, a store or paths that have times")
+    return speed
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,6 +20,7 @@ from ..grids.resample import placed
 from ..grids.site import Site
 from .costmap import MAX_DRIFT, Costmap, bounded
 from .factor import MAX_LOG
+from .speed import NO_TRACK, track_from_json, track_to_json
 
 POOR = 50.0  # how many times more a poor region costs
 
@@ -46,10 +48,12 @@ class Location:
     pose: Pose = Pose()  # noqa: RUF009 (immutable)
     routes: tuple[Outline, ...] = ()  # the oldest first
     poor_regions: tuple[Region, ...] = ()
+    speeds: FloatArray = dataclasses.field(default_factory=lambda: NO_TRACK)  # rows of x, y and driven m/s
+    has_own_speeds: bool = False  # some of them are not explained by features
 
     @property
     def has_lessons(self) -> bool:
-        return bool(self.field.tiles or self.poor_regions)
+        return bool(self.field.tiles or self.poor_regions or self.has_own_speeds)
 
     def found_in(self, grid: Grid) -> Location | None:
         """This with its `pose` in `grid`, if that shows the site."""
@@ -58,7 +62,7 @@ class Location:
 
     def applied_to(self, costmap: Costmap) -> Costmap:
         """A new costmap with these terms. It shares no array with the old one that they change."""
-        if not self.has_lessons:
+        if not (self.field.tiles or self.poor_regions):
             return costmap
         cost, drift, geometry = (
             costmap.cost.copy(),
@@ -96,6 +100,8 @@ class Location:
             "pose": self.pose,
             "poor_regions": [vars(region) for region in self.poor_regions],
             "routes": [vars(route) for route in self.routes],
+            "speeds": track_to_json(self.speeds),
+            "has_own_speeds": self.has_own_speeds,
             "field": self.field.to_json(),
             "site": self.site.to_json(),
         }
@@ -117,6 +123,8 @@ class Location:
                 for route in entry["routes"]
             ),
             tuple(Region(corners(region)) for region in entry["poor_regions"]),
+            track_from_json(entry["speeds"]) if "speeds" in entry else NO_TRACK,
+            bool(entry.get("has_own_speeds")),
         )
 
 

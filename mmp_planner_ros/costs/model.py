@@ -18,6 +18,7 @@ from .costmap import Costmap
 from .factor import Factor, Term, secant
 from .location import Location
 from .scaling import Scaling, sample_cells
+from .speed import Speed
 from .taught import Taught
 
 FLOOR = 1.0  # the least that the linear term charges for a metre
@@ -38,6 +39,7 @@ class Model:
     steps: int = 0
     taught: Taught = field(default_factory=Taught)
     locations: tuple[Location, ...] = ()  # one for each site
+    speed: Speed | None = None  # None until a trip with times is taught
 
     @classmethod
     def untrained(cls, recipe: FeatureSpec | None = None) -> Model:
@@ -64,6 +66,14 @@ class Model:
         for location in self.located(features.grid) if locations is None else locations:
             costmap = location.applied_to(costmap)
         return costmap
+
+    def speed_of(self, features: Features) -> FloatArray | None:
+        """How fast the teacher would drive in each cell, in m/s. None if no speed was taught."""
+        if self.speed is None:
+            return None
+        return self.speed.at_places(
+            self.speed.of_terrain(features), features.geometry, self.located(features.grid)
+        )
 
     def at(self, site: str) -> Model:
         """This model with only the location terms that were taught under that name; all, if it is empty."""

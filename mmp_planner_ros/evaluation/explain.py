@@ -9,6 +9,7 @@ from typing import NamedTuple
 from numpy.typing import ArrayLike
 
 from ..costs.model import Model
+from ..costs.speed import REACH
 from ..errors import MmpError
 from ..features.features import Features
 from ..grids.geometry import extent
@@ -34,6 +35,8 @@ class Explanation:
     nav2_cost: int | None
     drift: tuple[float, float] | None  # in the world's axes; a heading h costs 1 + drift · h times as much
     unfamiliar: bool  # unlike any ground seen in teaching
+    speed: float | None = None  # m/s, if the model has any
+    terrain_speed: float | None = None  # what the features alone would give
 
 
 def explain(model: Model, features: Features, point: ArrayLike) -> Explanation:
@@ -48,10 +51,18 @@ def explain(model: Model, features: Features, point: ArrayLike) -> Explanation:
     usual = dict(zip(near.names, model.scaling.mean.tolist()))
     shares = {name: float(share[row, col]) for name, share in model.contributions(near).items()}
     strongest = sorted(shares, key=lambda name: (name == BASELINE, -abs(shares[name])))
+    speed = terrain_speed = None
+    if model.speed:
+        around = features.crop(geometry.window(point, 3 * REACH[1]))  # holds all that a slow place depends on
+        terrain, cell = model.speed.of_terrain(around), around.geometry.index(point)
+        speeds = model.speed.at_places(terrain, around.geometry, model.located(features.grid))
+        speed, terrain_speed = float(speeds[cell]), float(terrain[cell])
     return Explanation(
         ratio=float(costmap.cost[row, col]) / costmap.neutral,
         terms=[Term(name, math.exp(shares[name]), values.get(name), usual.get(name)) for name in strongest],
         nav2_cost=None if costmap.nav2_cost is None else int(costmap.nav2_cost[row, col]),
         drift=None if costmap.drift is None else tuple(geometry.origin.rotation @ costmap.drift[row, col]),
         unfamiliar=bool(model.novelty(near)[row, col] > 1),
+        speed=speed,
+        terrain_speed=terrain_speed,
     )

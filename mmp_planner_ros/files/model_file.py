@@ -14,6 +14,7 @@ from ..costs.factor import Factor
 from ..costs.location import Location
 from ..costs.model import Model
 from ..costs.scaling import Scaling
+from ..costs.speed import Speed
 from ..costs.taught import Taught
 from ..errors import MmpError
 from ..features.inflation import Inflation
@@ -48,6 +49,7 @@ def model_to_json(model: Model) -> str:
         "scaling": asdict(model.scaling),
         "factor": model.factor and model.factor.to_json(),
         "locations": [location.to_json() for location in model.locations],
+        "speed": model.speed and model.speed.to_json(),
         "taught": model.taught.chunks,
     }
     lines = [
@@ -96,6 +98,7 @@ def _model(document: dict[str, Any]) -> Model:
         int(indices(document, "steps", 2**53)),
         Taught(tuple(map(str, document["taught"]))),
         tuple(map(Location.from_json, document["locations"])),
+        Speed.from_json(document["speed"]) if document.get("speed") else None,
     )
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 import unicodedata
 from array import array
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 import numpy as np
@@ -20,12 +20,13 @@ from .columns import PAIR_COLUMNS, Layout, pair_layout, route_layout
 from .gpx import is_gpx, read_gpx, write_gpx
 from .reading import quoted, reading
 from .tables import Numbers, cell_text, decimal, lines_of, numbered_rows, text_cell
+from .times import time_reader
 
 SAMPLE_LINES = 2000  # from which a table's layout is worked out
 JUMP, JUMP_STEPS = 2.0, 20  # a log is split at a step of so many metres, and so many times its usual one
 _SUMMARY = re.compile(r"(grand |sub-?)?totals?:?|(sum|average|mean):?", re.IGNORECASE)
 
-_Record = tuple[int, str | None, list[float]]  # a line number, the route's id, and coordinates
+_Record = tuple[int, str | None, list[float]]  # a line number, the route's id, coordinates and any time
 
 
 def read_paths(path: str | Path, frame: str | None = "map") -> dict[str, FloatArray]:
@@ -33,6 +34,13 @@ def read_paths(path: str | Path, frame: str | None = "map") -> dict[str, FloatAr
 
     Latitudes and longitudes need an Earth-fixed `frame`; None takes their UTM zone.
     """
+    return read_timed_paths(path, frame)[0]
+
+
+def read_timed_paths(
+    path: str | Path, frame: str | None = "map"
+) -> tuple[dict[str, FloatArray], dict[str, FloatArray]]:
+    """The routes, and the seconds at each point of those that have them."""
     paths, in_degrees = (read_gpx(path), True) if is_gpx(path) else _read_table(path, ("x", "y"), frame)
     with concerning(path):
         paths = _located(paths, in_degrees, frame)
@@ -40,7 +48,10 @@ def read_paths(path: str | Path, frame: str | None = "map") -> dict[str, FloatAr
     routes: dict[str, FloatArray] = {}
     for name, points in paths.items():
         routes |= _split_at_jumps(points, name or Path(path).stem) if name in logs else {name: points}
-    return routes
+    timed = {name: rows for name, rows in routes.items() if rows.shape[1] > 2 and np.isfinite(rows).all()}
+    return {name: rows[:, :2].copy() for name, rows in routes.items()}, {
+        name: rows[:, 2].copy() for name, rows in timed.items()
+    }
 
 
 def read_pairs(path: str | Path, frame: str | None = "map") -> dict[str, FloatArray]:
@@ -50,29 +61,38 @@ def read_pairs(path: str | Path, frame: str | None = "map") -> dict[str, FloatAr
         return _located(pairs, in_degrees, frame)
 
 
-def write_paths(path: str | Path, paths: Mapping[str, FloatArray], frame: str = "map") -> None:
-    """Write routes to the micrometre; or as GPX, if the file is named so."""
+def write_paths(
+    path: str | Path,
+    paths: Mapping[str, FloatArray],
+    frame: str = "map",
+    speeds: Mapping[str, FloatArray] | None = None,
+) -> None:
+    """Write routes to the micrometre, with any `speeds` at their points; or as GPX, if it is named so."""
     if is_gpx(path):
         with concerning(path):
+            if speeds:
+                raise MmpError("GPX has no place for speeds; write a .csv file")
             degrees = {name: to_degrees(points, frame) for name, points in paths.items()}
         write_gpx(path, degrees)
         return
-    lines = ["path_id,x,y\n"]
+    lines = ["path_id,x,y,speed\n" if speeds else "path_id,x,y\n"]
     for name, points in paths.items():
         cell, rounded = text_cell(str(name)), np.round(np.asarray(points, float), 6) + 0.0
-        lines += [f"{cell},{x},{y}\n" for x, y in rounded.tolist()]
+        ends = [f",{speed:.3f}" for speed in speeds[name]] if speeds else repeat("")
+        lines += [f"{cell},{x},{y}{end}\n" for (x, y), end in zip(rounded.tolist(), ends)]
     write_atomically(path, "".join(lines))
 
 
 def _located(paths: dict[str, FloatArray], in_degrees: bool, frame: str | None) -> dict[str, FloatArray]:
+    """Any third column, of times, is kept."""
     if not in_degrees:
-        return {name: in_metres(points, frame or "") for name, points in paths.items()}
+        return {name: np.c_[in_metres(rows[:, :2], frame or ""), rows[:, 2:]] for name, rows in paths.items()}
     # With no fix, a receiver logs zeros.
-    paths = {name: points[points.any(axis=1)] for name, points in paths.items() if points.any()}
+    paths = {name: rows[rows[:, :2].any(axis=1)] for name, rows in paths.items() if rows[:, :2].any()}
     if not paths:
         raise MmpError("every latitude and longitude is 0: the receiver had no fix")
-    frame = frame or utm_frame(*next(iter(paths.values()))[0])
-    return {name: to_metres(points, frame) for name, points in paths.items()}
+    frame = frame or utm_frame(*next(iter(paths.values()))[0, :2])
+    return {name: np.c_[to_metres(rows[:, :2], frame), rows[:, 2:]] for name, rows in paths.items()}
 
 
 def _read_table(
@@ -91,14 +111,20 @@ def _read_table(
         if layout.ids_may_count_rows and not are_pairs:
             ids = [name for _, name, _ in _records(sample[layout.start :], layout, columns)]
             layout = layout._replace(id=None) if len(set(ids)) == len(ids) else layout
-        records = _records(chain(sample[layout.start :], lines), layout, columns)
+        time_of = None if are_pairs else time_reader(sample, layout)
+        records = _records(chain(sample[layout.start :], lines), layout, columns, time_of)
         groups = _without_sums(_grouped(records, are_pairs), are_pairs)
         if not groups:
             raise MmpError("there are no rows under the header")
     return groups, layout.degrees
 
 
-def _records(lines: Iterable[str], layout: Layout, columns: Sequence[str]) -> Iterator[_Record]:
+def _records(
+    lines: Iterable[str],
+    layout: Layout,
+    columns: Sequence[str],
+    time_of: Callable[[Sequence[str]], float] | None = None,
+) -> Iterator[_Record]:
     numbers, needed = Numbers(layout.separator), max(*layout.coordinates, layout.id or 0) + 1
     for line, row in numbered_rows(lines, layout.separator, layout.start + 1):
         cells = [row[at].strip() if at < len(row) else "" for at in layout.coordinates]
@@ -120,7 +146,7 @@ def _records(lines: Iterable[str], layout: Layout, columns: Sequence[str]) -> It
             name = None if layout.id is None else cell_text(row[layout.id])
             if name == "":
                 raise MmpError("path_id is empty")
-            yield line, name, list(map(numbers.read, columns, cells))
+            yield line, name, [*map(numbers.read, columns, cells), *([time_of(row)] if time_of else ())]
         except MmpError as error:
             raise MmpError(f"line {line}: {error}") from error
     numbers.require_one_meaning()
@@ -128,7 +154,7 @@ def _records(lines: Iterable[str], layout: Layout, columns: Sequence[str]) -> It
 
 def _grouped(records: Iterable[_Record], one_row_each: bool) -> dict[str, FloatArray]:
     groups: dict[str, array[float]] = {}
-    previous = None
+    previous, width = None, 2 if one_row_each else 3
     for line, given, values in records:
         name = given or (str(len(groups)) if one_row_each else "")
         if name not in groups:
@@ -147,9 +173,9 @@ def _grouped(records: Iterable[_Record], one_row_each: bool) -> dict[str, FloatA
                 "keep each path's rows together, and give each path its own id"
             )
         groups[name].extend(values)
-        require_within("points in one path", len(groups[name]) // 2, MAX_PATH_POINTS, "keep fewer rows")
+        require_within("points in one path", len(groups[name]) // width, MAX_PATH_POINTS, "keep fewer rows")
         previous = name
-    return {name: np.array(values).reshape(-1, 2) for name, values in groups.items()}
+    return {name: np.array(values).reshape(-1, width) for name, values in groups.items()}
 
 
 def _folded(name: str) -> str:
@@ -162,7 +188,7 @@ def _without_sums(groups: dict[str, FloatArray], are_pairs: bool) -> dict[str, F
     groups = {
         name: points for name, points in groups.items() if len(points) > row or not _SUMMARY.fullmatch(name)
     }
-    rows = np.concatenate([np.empty((0, 2)), *groups.values()]).reshape(-1, 2 * row)
+    rows = np.concatenate([np.empty((0, 2)), *(each[:, :2] for each in groups.values())]).reshape(-1, 2 * row)
     if (
         len(rows) > 5
         and np.allclose(rows[:-1].sum(axis=0), rows[-1], atol=0.01)
@@ -175,7 +201,7 @@ def _without_sums(groups: dict[str, FloatArray], are_pairs: bool) -> dict[str, F
 
 def _split_at_jumps(points: FloatArray, name: str) -> dict[str, FloatArray]:
     """A jump in a log is a new run or a relocalisation, and nobody drove it."""
-    steps = np.hypot(*np.diff(points, axis=0).T)
+    steps = np.hypot(*np.diff(points[:, :2], axis=0).T)
     usual = np.percentile(steps[steps > 0], 90) if steps.any() else 0.0
     parts = np.split(points, np.flatnonzero(steps > max(JUMP, JUMP_STEPS * usual)) + 1)
     return {name: points} if len(parts) == 1 else {f"{name} {n}": part for n, part in enumerate(parts, 1)}

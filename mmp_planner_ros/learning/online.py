@@ -19,6 +19,7 @@ from .lessons import Attempt, Standing, find_site, remember, step_location, trim
 from .mmp.linear import explainable, step_linear, within_range
 from .mmp.loss_augmented import Comparison, compare
 from .settings import CLEARANCE_RATE, IMAGERY_RATE, PLAIN_SLACK, STEPPING
+from .speed import learn_speed
 from .traversability import step_traversability
 
 if TYPE_CHECKING:
@@ -63,7 +64,7 @@ def _step(model: Model, example: Example, priors: Priors | None) -> Step:
         if lessons := standing.lessons(example, after):
             location, after = step_location(standing, example, lessons, terrain)
     location = location if priors is None else priors.with_poor_regions(location)
-    model = trimmed(with_location(model, slot, location))
+    model = trimmed(learn_speed(with_location(model, slot, location), [example]))
     if location.poor_regions or len(model.locations) > 1:
         after = Attempt.of(example, model.at(trip.site).costmap_of(example.features).navigator())
     verdict = verdict_on(

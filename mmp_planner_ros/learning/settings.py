@@ -61,3 +61,21 @@ TRUSTED, DOUBTED = -2.0, 3.0  # standard errors of gain asked of a term that usu
 EXPLAINED = 0.6  # the share of the error that a term must remove, where too few places can vouch for it
 SIDES = (0.1, 0.2, 0.5, 1.2)  # the strengths tried for keeping to a side, either way
 SLOPES = (0.1, 0.4), (0.4, 0.8)  # the grades and the strengths tried for uphill against downhill
+
+# Speed
+SPEED_SPACING = 0.4  # between samples of the teacher's speed
+SPEED_SMOOTHING = 0.25  # seconds: the standard deviation over which positions are smoothed
+CRAWL = 0.02  # m/s: a trip that seems slower on average teaches no speed
+STANDING = 0.12, 0.3  # the robot stands below both this speed and this share of the trip's top speed
+RAMP = (
+    0.5,
+    1.0,
+    1.06,
+)  # a start lasts so far, and then while the next so many seconds are so many times faster
+SPEED_KNOTS = 5, 15, 30, 50, 70, 85, 95  # percentiles of a feature where it was driven on
+SPEED_RIDGE = 1.0  # the pull on each step of a curve toward none, in samples
+SPEED_OUTLIER = 0.1, 0.17  # shares of the median speed, below and above the curves, that halve a weight
+TOP = 98  # the percentile of the driven speeds that is never exceeded
+CAUTIOUS = 5, 0.5  # unfamiliar terrain gets this percentile, or this share of the median if that is less
+SPEED_SAMPLES = 1500, 25_000  # the most that a model keeps for the curves, and for each site
+SPEED_PASSES = 4  # samples kept in each square of SPEED_SPACING, the newest

@@ -19,6 +19,7 @@ from .example import Example
 from .lessons import trimmed
 from .online import step
 from .sites import Sites
+from .speed import learn_speed
 from .training_set import TrainingSet
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ def train(
         learned = _train_online(model, demonstrations, priors, tell)
         _require_some(learned.steps - model.steps, +rejections)
         return learned
-    trips = TrainingSet(model, list(demonstrations), tell, priors)
+    trips = TrainingSet(model, given := list(demonstrations), tell, priors)
     _require_some(len(trips), rejections)
     model = trips.model if priors is None else priors.seed(trips.model)
     if fit:
@@ -78,7 +79,8 @@ def train(
         sites = default.fit(model, trips, priors, progress or (lambda _: None))
     for verdict in sites.verdicts() if on_verdict else ():
         tell(verdict)
-    return replace(trimmed(sites.model), method=method)
+    is_timed = any(each.stamps is not None for each in given)
+    return replace(trimmed(learn_speed(sites.model, trips if is_timed else ())), method=method)
 
 
 def _train_online(

@@ -36,6 +36,7 @@ from .managed import ManagedNode, run
 from .messages import encode_learned, encode_nav2, encode_occupancy, encode_path, encode_view
 from .server import Server
 from .settings import COSTMAP
+from .speed_limits import SpeedLimits
 from .subscriptions import Subscription
 
 GRIDS_QUEUED = 5
@@ -51,6 +52,8 @@ class CostmapNode(ManagedNode):
         self._nav2 = self.publisher(Nav2Costmap, "mmp/costmap")
         self._grid = self.publisher(OccupancyGrid, "mmp/grid")
         self._filter_info = self.publisher(CostmapFilterInfo, "mmp/filter_info")
+        self._speed_mask = self.publisher(OccupancyGrid, "mmp/speed_mask")
+        self._speed_info = self.publisher(CostmapFilterInfo, "mmp/speed_filter_info")
         self._feature = self.publisher(OccupancyGrid, "mmp/feature")
         self._preview = self.publisher(PathMessage, "mmp/preview")
         self._transforms = Transforms(self.setting("base_frame") or None)
@@ -62,7 +65,7 @@ class CostmapNode(ManagedNode):
         self._clicks: list[FloatArray] = []
         self._outdated = self._views_outdated = False
         self._viewed = -VIEW_PERIOD
-        for name in "model", "feature":
+        for name in "model", "feature", "site":
             self.on_setting(name, self.setting(name))
 
     def start(self) -> None:
@@ -70,6 +73,7 @@ class CostmapNode(ManagedNode):
         self.take_transforms(self._on_transforms)
         self._clouds = CloudGrids(self, self._transforms)
         self._aerial = AerialGrids(self, self._transforms) if self.setting("aerial_image") else None
+        self._speed_limits = SpeedLimits(self, self._transforms, self._speed_mask, self._speed_info)
         self.inputs.add(
             Subscription("mmp/model", ["std_msgs/msg/String"], self._on_model, 1, latched=True, prompt=True)
         )
@@ -87,6 +91,10 @@ class CostmapNode(ManagedNode):
             if value and self._server.choices and value not in self._server.choices:
                 raise MmpError(self._no_such_feature(value))
             self._server.show(value)
+        elif name == "site":
+            self._server.name_site(value)
+        elif name != "model":  # one of the speed mask's
+            self._views_outdated = True
         elif value:
             self._server.offer(load_model(Path(value).expanduser()))
         elif self._trainers_model:
@@ -125,6 +133,7 @@ class CostmapNode(ManagedNode):
     def on_tick(self) -> None:
         if self._aerial:
             self._aerial.work()
+        self._speed_limits.publish()
         self._outdated = True  # transforms may have moved the ground, or joined its frames
 
     # Outputs
@@ -163,6 +172,7 @@ class CostmapNode(ManagedNode):
         header, graded = self.header(self._frame), grades(costmap)
         self._grid.publish(encode_occupancy(header, costmap.geometry, graded))
         self._nav2.publish(encode_nav2(header, costmap, graded))
+        self._speed_limits.take(self._server, self._frame, self._pose)
         if (shown := self._server.shown) is not None:
             self._feature.publish(
                 encode_view(header, placed(self._server.costmap.geometry, self._pose), shown)
@@ -193,6 +203,7 @@ class CostmapNode(ManagedNode):
             topic = self.resolve_topic_name("mmp/model")
             yield WARN, f"no model: nothing has come on {topic}, and the model parameter names no file"
         yield from self._clouds.problems()
+        yield from self._speed_limits.problems()
         yield from self._aerial.problems() if self._aerial else ()
         if self._failure:
             yield ERROR, f"the costmap cannot be updated: {self._failure}"

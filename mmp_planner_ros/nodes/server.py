@@ -30,10 +30,12 @@ class _Terrain:
     costmap: Costmap
     holes: BoolArray
     shown: FloatArray | None  # the feature or layer to view
+    speed: FloatArray | None
 
     @property
     def arrays(self) -> list[np.ndarray | None]:
-        return [self.costmap.cost, self.costmap.drift, self.costmap.nav2_cost, self.holes, self.shown]
+        costmap = self.costmap
+        return [costmap.cost, costmap.drift, costmap.nav2_cost, self.holes, self.shown, self.speed]
 
 
 class Server:
@@ -64,6 +66,13 @@ class Server:
     @property
     def site_problem(self) -> str | None:
         return self._unknown_site or self.recognition.problem
+
+    def speed(self) -> FloatArray | None:
+        """In each cell of the costmap, in m/s. None if the model has no speed."""
+        if not (self.model and self.model.speed and self._terrain and self._terrain.speed is not None):
+            return None
+        geometry = self._terrain.costmap.geometry
+        return self.model.speed.at_places(self._terrain.speed, geometry, self.recognition.locations)
 
     def offer(self, model: Model) -> None:
         """It is taken up as soon as the terrain has its layers."""
@@ -138,7 +147,10 @@ class Server:
         viewable |= {name: layer for name, layer in features.grid.layers.items() if name not in viewable}
         self.choices = tuple(viewable)
         return _Terrain(
-            model.costmap_of(features, ()), features.holes, viewable.get(self._wanted or self.choices[0])
+            model.costmap_of(features, ()),
+            features.holes,
+            viewable.get(self._wanted or self.choices[0]),
+            model.speed.of_terrain(features) if model.speed else None,
         )
 
     def _patched(self, model: Model, extent: Geometry, changed: Window | None) -> _Terrain | None:
@@ -205,7 +217,9 @@ def _scrolled(old: _Terrain, corner: tuple[int, int], extent: Geometry) -> _Terr
             new[kept] = array[relative(kept, have)]
         return new
 
-    cost, drift, nav2_cost, _, shown = (None if array is None else moved(array) for array in old.arrays)
+    cost, drift, nav2_cost, _, shown, speed = (
+        None if array is None else moved(array) for array in old.arrays
+    )
     assert cost is not None
     costmap = replace(old.costmap, geometry=extent, cost=cost, drift=drift, nav2_cost=nav2_cost)
-    return _Terrain(costmap, moved(old.holes), shown)
+    return _Terrain(costmap, moved(old.holes), shown, speed)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from geometry_msgs.msg import Point, PointStamped
@@ -8,6 +10,7 @@ from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
 from robot import FLOOR, MAKE, WORLD, live, points, says
 from std_msgs.msg import Header, String
+from timed_trips import ALONG, HALL, slow_zone, timed
 
 from mmp_planner_ros.codecs.common import decode_geometry
 from mmp_planner_ros.demonstrations.demonstration import Demonstration
@@ -113,3 +116,35 @@ def test_best_effort_grids_arrive_and_silence_is_explained(session, model_file):
         ),
         "the joined costmap",
     )
+
+
+def test_the_speed_mask_keeps_the_users_limits_and_has_none_without_speed(session):
+    session.start("costmap", max_speed=2.0)
+    masks = session.listen(OccupancyGrid, "mmp/speed_mask")
+    info = session.listen(CostmapFilterInfo, "mmp/speed_filter_info")
+
+    def wait_for(*percentages):
+        def shown():
+            geometry = decode_geometry(masks[0].info)
+            cells = np.reshape(masks[0].data, geometry.shape)[geometry.index([(6, 3), (15, 3), (24, 3)])]
+            return np.allclose(cells, percentages, atol=1)
+
+        session.wait(lambda: masks and shown(), f"a mask of {percentages}")
+
+    taught = train([timed(HALL, ALONG, slow_zone)], "online")
+    session.publish("map", live(MAKE.occupancy_grid(0, HALL)), LATCHED, listeners=0)
+    session.publish("mmp/model", String(data=model_to_json(taught)), LATCHED, listeners=2)
+    wait_for(49, 17, 49)
+    assert (info[0].type, info[0].filter_mask_topic) == (1, f"{session.namespace}/mmp/speed_mask")
+    assert set_parameter(session, "max_speed", 0.5).successful
+    wait_for(0, 69, 0)
+
+    own = Grid(HALL.geometry, {"occupancy": np.repeat([[0, 90, 20]], 60, 0).repeat(100, 1)})
+    session.publish("own_mask", live(MAKE.occupancy_grid(0, own)), LATCHED, listeners=0)
+    absolute = CostmapFilterInfo(type=2, filter_mask_topic="own_mask", multiplier=0.01)
+    session.publish("speed_costmap_filter_info", absolute, LATCHED, listeners=0)
+    wait_for(0, 69, 40)
+    session.publish("mmp/model", String(data=model_to_json(replace(taught, speed=None))))
+    wait_for(0, 0, 40)
+    assert set_parameter(session, "site", "cellar").successful
+    says(session, "costmap", 'no site "cellar"')
