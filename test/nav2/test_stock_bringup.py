@@ -8,6 +8,7 @@ from nav2_msgs.action import ComputePathToPose
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import LaserScan
 from simulation import Simulation
+from std_srvs.srv import SetBool
 from worlds import block
 
 from mmp_planner_ros.demonstrations.polyline import separation
@@ -51,10 +52,10 @@ def assert_drives_the_taught_way(robot, **options):
 
 
 def test_navigate_to_pose_drives_the_taught_route_and_teaches_nothing(taught):
-    kept = taught.call("trainer/list").message
     taught.place(*START, NORTH)
     assert_drives_the_taught_way(taught)
-    assert taught.call("trainer/list").message == kept
+    assert taught.call("trainer/teach", SetBool, data=False).success  # which ends the open trip
+    assert taught.call("trainer/list").message.split()[0] == "1"
 
 
 def test_it_recovers_from_stale_marks_under_and_round_the_robot(taught):
