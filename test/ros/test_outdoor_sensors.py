@@ -69,7 +69,12 @@ def test_clouds_stand_in_only_until_a_grid_is_published(session):
     session.publish("tf_static", live(mount.message), LATCHED)
     for _, topic, message in events:
         session.publish(topic.lstrip("/"), live(message))
-    assert session.wait(lambda: grids, "a grid")[0].layers == ["elevation", "obstacle_height", "intensity"]
+    assert session.wait(lambda: grids, "a grid")[0].layers == [
+        "elevation",
+        "obstacle_height",
+        "intensity",
+        "obstacle_nearness",
+    ]
     session.show(FLOOR)
     session.wait(lambda: not session.node.count_subscribers("points"), "the clouds to be let go")
     session.status("costmap", lambda status: any(each.value == "occupancy" for each in status.values))
