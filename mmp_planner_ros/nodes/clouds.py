@@ -28,7 +28,7 @@ from .subscriptions import Subscription, Subscriptions
 # The common drivers' names, for where nothing publishes a grid and no topic is named.
 USUAL_CLOUDS = ("points", "velodyne_points", "ouster/points", "rslidar_points", "lidar_points", "livox/lidar")
 USUAL_IMAGES = ("camera/image_raw/compressed",)
-SILENCE = 6.0  # seconds after which the clouds that wait are used; DDS may take 3 to resend a large one
+SILENCE = 4.0  # seconds after which a lone cloud is used; DDS may take 3 to resend a large one
 _KEPT = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)  # until the trainer has subscribed
 
 

@@ -43,15 +43,15 @@ class CloudMapper:
         self._start_afresh()
 
     def add_cloud(self, cloud: Cloud) -> list[StampedGrid]:
-        grids, last = [], self._cloud_stamps.get(cloud.frame)
+        last = self._cloud_stamps.get(cloud.frame)
         if last is not None and cloud.stamp < last - REWIND:  # the clock has run back
-            grids, last = self.flush(), None
+            last = None
             self._start_afresh()
         if last is None or cloud.stamp >= last + CLOUD_PERIOD:
             require_within("frames of clouds", len({*self._cloud_stamps, cloud.frame}), MAX_SENSORS)
             self._cloud_stamps[cloud.frame] = cloud.stamp
             insort(self._waiting, cloud, key=attrgetter("stamp", "frame"))
-        return grids + self._advance()
+        return self._advance()
 
     def add_image(self, image: Image) -> list[StampedGrid]:
         require_within("cameras", len({*self._images, image.frame}), MAX_SENSORS)
@@ -75,8 +75,11 @@ class CloudMapper:
         return self._advance()
 
     def flush(self) -> list[StampedGrid]:
-        """No more is coming: use every cloud that waits."""
-        return self._advance(wait=False) + self._emit()
+        """The clouds have stopped: if there is no grid yet, use those that wait.
+
+        Otherwise the last few are left, since live nobody can tell the end of a drive from a delay.
+        """
+        return self._advance(wait=False) if self._terrain is None else []
 
     def _start_afresh(self) -> None:
         self._terrain: RollingTerrain | None = None
@@ -87,7 +90,7 @@ class CloudMapper:
         self._cloud_stamps: dict[str, float] = {}  # these three by frame: the newest received,
         self._image_stamps: dict[str, float] = {}
         self._used_stamps: dict[str, float] = {}  # and the newest used
-        self._newest = self._emitted = -math.inf
+        self._emitted = -math.inf
 
     def _advance(self, wait: bool = True) -> list[StampedGrid]:
         grids = []
@@ -101,9 +104,9 @@ class CloudMapper:
             self.used += 1
             self.faults.pop(cloud.frame, None)
             self._colour(terrain, cloud.stamp)
-            self._newest = cloud.stamp
-            if abs(self._newest - self._emitted) >= GRID_PERIOD:
-                grids += self._emit()
+            if abs(cloud.stamp - self._emitted) >= GRID_PERIOD:
+                self._emitted = cloud.stamp
+                grids.append((terrain.grid(), cloud.stamp))
         return grids
 
     def _is_due(self, cloud: Cloud) -> bool:
@@ -156,9 +159,3 @@ class CloudMapper:
                 self.faults.pop(frame, None)
             except MmpError as error:
                 self.faults[frame] = str(error)
-
-    def _emit(self) -> list[StampedGrid]:
-        if self._terrain is None or self._emitted == self._newest:
-            return []
-        self._emitted = self._newest
-        return [(self._terrain.grid(), self._newest)]

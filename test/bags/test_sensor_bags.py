@@ -55,7 +55,7 @@ def test_a_lidar_and_a_camera_are_enough(tmp_path):
     assert set(found[0].grid.layers) == LAYERS | {"red", "green", "blue"}
     assert value(found[0], "obstacle_height", (9.5, 2.1)) > 0.7
     assert value(found[0], "red", (12, 1)) > 240 and value(found[0], "red", (12, -1)) < 15
-    assert "/points: 41 of 41 clouds were used" in str(inspect_bag(path, options=NEAR))
+    assert "/points: 40 of 41 clouds were used" in str(inspect_bag(path, options=NEAR))
 
 
 def test_the_grids_do_not_depend_on_which_topic_is_late(tmp_path):

@@ -63,7 +63,7 @@ def test_so_does_a_real_one_with_a_camera(session):
 def test_clouds_stand_in_only_until_a_grid_is_published(session):
     session.start("costmap")
     grids = session.listen(FeatureGrid, "cloud_grid")
-    mount, *events = slalom(4)
+    mount, *events = slalom(6)
     session.publish("points", live(MAKE.cloud(99.0, np.zeros(3, [("x", "f4")]))))
     says(session, "costmap", "points: the cloud has no field y")
     session.publish("tf_static", live(mount.message), LATCHED)
