@@ -18,7 +18,7 @@ from ..codecs.topics import camera_info_of
 from ..errors import MmpError
 from ..grids.grid import CLOUD_GRID
 from ..grids.transforms import Transforms
-from ..sensors.mapper import CloudMapper, StampedGrid
+from ..sensors.mapper import PATIENCE, CloudMapper, StampedGrid
 from ..sensors.terrain import CloudSettings
 from .health import WARN, Problem
 from .managed import ManagedNode
@@ -28,7 +28,6 @@ from .subscriptions import Subscription, Subscriptions
 # The common drivers' names, for where nothing publishes a grid and no topic is named.
 USUAL_CLOUDS = ("points", "velodyne_points", "ouster/points", "rslidar_points", "lidar_points", "livox/lidar")
 USUAL_IMAGES = ("camera/image_raw/compressed",)
-SILENCE = 4.0  # seconds after which a lone cloud is used; DDS may take 3 to resend a large one
 _KEPT = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)  # until the trainer has subscribed
 
 
@@ -67,7 +66,7 @@ class CloudGrids:
                 self._take(row, topic, message)
             except MmpError as error:
                 node.note_fault(node.resolve_topic_name(topic), error)
-        if self._heard and time.monotonic() - self._heard > SILENCE:
+        if self._heard and time.monotonic() - self._heard > PATIENCE:
             self._publish(self._mapper.flush())
 
     def problems(self) -> Iterator[Problem]:

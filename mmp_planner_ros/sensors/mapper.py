@@ -13,7 +13,7 @@ from operator import attrgetter
 
 from ..errors import MissingTransformError, MmpError
 from ..grids import Grid
-from ..grids.links import LONGEST_GAP, REWIND
+from ..grids.links import REWIND
 from ..grids.rigid import Rigid
 from ..grids.transforms import Transform, Transforms
 from ..limits import MAX_SENSORS, require_within
@@ -25,8 +25,8 @@ from .terrain import CloudSettings, RollingTerrain
 CLOUD_PERIOD, IMAGE_PERIOD = 0.08, 0.18  # a sensor's messages that come faster add work and no detail
 GRID_PERIOD = 0.45
 HOLD = 0.15  # that a cloud waits for streams which have not been heard from yet
-PATIENCE = 2.0  # that it waits for those which have
-IMAGES_KEPT = 6.0  # for clouds that come late
+PATIENCE = 7.0  # that it waits for those which have: large clouds crowd TF out, and DDS resends every 3 s
+IMAGES_KEPT = PATIENCE + 1
 IMAGE_AGE = 0.3  # between an image and the cloud that it colours
 
 StampedGrid = tuple[Grid, float]
@@ -126,7 +126,7 @@ class CloudMapper:
         carrier = transforms.mover or transforms.odometry
         if carrier is None:
             raise MissingTransformError("no pose of the robot has come")
-        if stamp > carrier.stamps[-1] + LONGEST_GAP / 10:
+        if stamp > carrier.stamps[-1] + REWIND:
             raise MissingTransformError(
                 f"it is stamped {stamp:.1f} s, and the robot's newest pose {carrier.stamps[-1]:.1f} s"
             )
