@@ -1,4 +1,4 @@
-"""GPX tracks and routes, as (n, 2) latitudes and longitudes by name."""
+"""GPX tracks and routes, as latitudes and longitudes by name."""
 
 from __future__ import annotations
 
@@ -20,7 +20,10 @@ def is_gpx(path: str | Path) -> bool:
 
 
 def read_gpx(path: str | Path) -> dict[str, FloatArray]:
-    """Each route, and each segment of each track: a logger starts one where it has lost its fix."""
+    """Each route, and each segment of each track: a logger starts one where it has lost its fix.
+
+    A third column has the time in seconds, or NaN.
+    """
     with reading(path, MAX_GPX_BYTES) as file:
         gpxpy = geo_library("gpxpy")
         try:
@@ -36,7 +39,9 @@ def read_gpx(path: str | Path) -> dict[str, FloatArray]:
             while name in paths:
                 name = f"{name} {number}"
             if points:
-                paths[name] = np.array([(point.latitude, point.longitude) for point in points], float)
+                paths[name] = np.array(
+                    [(at.latitude, at.longitude, at.time and at.time.timestamp()) for at in points], float
+                )
         if not paths:
             raise MmpError("there is no track or route" + ", only waypoints" * bool(document.waypoints))
     return paths

@@ -6,7 +6,7 @@ import difflib
 import logging
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ import numpy as np
 from ..arrays import FloatArray
 from ..demonstrations.cutting import LONGEST, LOOP, Cutter
 from ..demonstrations.demonstration import Demonstration
-from ..demonstrations.polyline import length, resample
+from ..demonstrations.polyline import distances_along, length, resample
 from ..errors import MmpError
 from ..grids import COLOUR, Geometry, Grid
 from ..grids.earth import epsg_of
@@ -26,7 +26,7 @@ from .geotiff import Aerial, geotiffs
 from .images import read_image
 from .layers import read_layers, write_layers
 from .maps import geometry_of, load_map, placement, write_settings
-from .paths import read_paths, write_paths
+from .paths import read_timed_paths, write_paths
 from .reading import Settings, quoted
 
 _GROUND = ("overhead", "map", "layers", "elevation")
@@ -37,18 +37,22 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """Terrain, and routes over it as (n, 2) points in metres by their ids."""
+    """Terrain, and routes over it as (n, 2) points in metres by their ids. Some may have `stamps`."""
 
     grid: Grid
     paths: dict[str, FloatArray]
+    stamps: dict[str, FloatArray] = field(default_factory=dict)
 
     def without(self, layers: Sequence[str]) -> Scene:
         for warning in unknown_layers(layers, self.grid.layers):
             _log.warning(warning)
-        return Scene(self.grid.without(layers), self.paths)
+        return replace(self, grid=self.grid.without(layers))
 
     def demonstrations(self) -> list[Demonstration]:
-        return [Demonstration(points, self.grid, name) for name, points in self.paths.items()]
+        return [
+            Demonstration(points, self.grid, name, stamps=self.stamps.get(name))
+            for name, points in self.paths.items()
+        ]
 
 
 def load_scene(path: str | Path, paths: str | Path | None = None, map: str | Path | None = None) -> Scene:
@@ -57,9 +61,9 @@ def load_scene(path: str | Path, paths: str | Path | None = None, map: str | Pat
     Of a large GeoTIFF, only the part round the routes is read.
     """
     if aerial := aerial_of(path, map):
-        routes = _routes(path, paths, aerial.frame)
-        return Scene(aerial.around(_points(routes)), routes)
-    return Scene(_ground(Settings(path), map), _routes(path, paths, "map"))
+        routes, stamps = _routes(path, paths, aerial.frame)
+        return Scene(aerial.around(_points(routes)), routes, stamps)
+    return Scene(_ground(Settings(path), map), *_routes(path, paths, "map"))
 
 
 def load_parts(path: str | Path, paths: str | Path | None, map: str | Path | None) -> Iterator[Scene]:
@@ -68,9 +72,9 @@ def load_parts(path: str | Path, paths: str | Path | None, map: str | Path | Non
     A large GeoTIFF with no routes gives its middle.
     """
     aerial = aerial_of(path, map)
-    routes = _routes(path, paths, aerial.frame) if aerial and aerial.is_large else {}
+    routes, stamps = _routes(path, paths, aerial.frame) if aerial and aerial.is_large else ({}, {})
     if aerial and aerial.are_scattered(_points(routes)):
-        yield from (Scene(aerial.around(points), {name: points}) for name, points in routes.items())
+        yield from (Scene(aerial.around(points), {name: points}, stamps) for name, points in routes.items())
     elif aerial and aerial.is_large and not routes:
         yield Scene(aerial.around(aerial.bounds.mean(axis=0, keepdims=True)), {})
     else:
@@ -125,26 +129,35 @@ def save_scene(folder: str | Path, grid: Grid, paths: Mapping[str, FloatArray] |
     return folder / "scene.yaml"
 
 
-def _routes(scene: str | Path, paths: str | Path | None, frame: str) -> dict[str, FloatArray]:
+def _routes(
+    scene: str | Path, paths: str | Path | None, frame: str
+) -> tuple[dict[str, FloatArray], dict[str, FloatArray]]:
     if paths is None and not geotiffs(scene) and "paths" in (settings := Settings(scene)):
         paths = settings.file("paths")
-    routes = {} if paths is None else read_paths(paths, frame)
-    if not epsg_of(frame):
-        return routes
-    return {name: leg for track in routes.items() for name, leg in _legs(*track).items()}
+    tracks, stamps = ({}, {}) if paths is None else read_timed_paths(paths, frame)
+    routes: dict[str, FloatArray] = {}
+    for track, points in tracks.items():
+        legs = _legs(points) if epsg_of(frame) else []
+        routes |= {} if legs else {track: points}
+        for number, (leg, along) in enumerate(legs, 1):
+            routes[f"{track} {number}"] = leg
+            if track in stamps:
+                stamps[f"{track} {number}"] = np.interp(along, distances_along(points), stamps[track])
+    return routes, stamps
 
 
-def _legs(name: str, points: FloatArray) -> dict[str, FloatArray]:
-    """A GPS logger records a whole outing, which may end where it began. That is cut as a drive is."""
+def _legs(points: FloatArray) -> list[tuple[FloatArray, FloatArray]]:
+    """A GPS logger records a whole outing, which may end where it began. That is cut as a drive is.
+
+    Each leg has its points, and how far along the track they lie. There are none if it stays whole.
+    """
     metres = length(points)
     if metres > MAX_PATH_METRES or metres <= min(LONGEST, LOOP * math.dist(points[0], points[-1])):
-        return {name: points}
-    cutter, steps = Cutter(), enumerate(resample(points, 0.5).tolist())
+        return []
+    cutter, steps = Cutter(), list(enumerate(resample(points, 0.5).tolist()))
     pieces = [piece for tick, (x, y) in steps for piece in cutter.add(tick / 2, x, y)] + cutter.close()
-    legs = [piece.points for piece in pieces if not piece.fault]
-    return (
-        {f"{name} {number}": leg for number, leg in enumerate(legs, 1)} if len(legs) > 1 else {name: points}
-    )
+    legs = [(piece.points, 2 * piece.stamps * metres / steps[-1][0]) for piece in pieces if not piece.fault]
+    return legs if len(legs) > 1 else []
 
 
 def _points(routes: Mapping[str, FloatArray]) -> FloatArray | None:
