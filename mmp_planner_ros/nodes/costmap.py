@@ -223,6 +223,8 @@ class CostmapNode(ManagedNode):
         }
         if server.model:
             facts |= {"method": server.model.method, "steps": server.model.steps}
+        if self.is_active and self._speed_limits.top:
+            facts["controller's top speed"] = self._speed_limits.top
         return "serving", facts
 
 
