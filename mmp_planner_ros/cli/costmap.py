@@ -10,16 +10,16 @@ from ..features.inflation import LETHAL
 from ..files.maps import map_image, save_map
 from . import console
 from .outputs import check_outputs
-from .scene import model_and_features, speed_of
+from .scene import model_and_grid, speed_of
 
 
 def run(arguments: Namespace) -> None:
     image = map_image(arguments.output)
     check_outputs(arguments, arguments.output, image)
-    model, features = model_and_features(arguments)
-    costmap = model.costmap_of(features)
+    model, grid = model_and_grid(arguments)
+    costmap = model.costmap(grid)
     if arguments.speed:
-        geometry, limits = combined([braking(speed_of(model, features), costmap)])
+        geometry, limits = combined([braking(speed_of(model, grid), costmap)])
         top = model.speed.top if model.speed else 0
         save_map(arguments.output, geometry, percentages(limits / top))
         console.say(f"wrote {arguments.output} and {image}: speed limits in percent of {top:.2f} m/s")

@@ -12,14 +12,15 @@ from ..features.inflation import INSCRIBED, LETHAL, UNKNOWN
 from ..grids.earth import in_metres
 from ..planning.navigate import nav2_factor
 from . import console
-from .scene import frame_of, model_and_features
+from .scene import frame_of, model_and_grid
 
 _TERMS_SHOWN = 8
 
 
 def run(arguments: Namespace) -> None:
     spot = in_metres(np.array([arguments.at]), frame_of(arguments.scene))
-    found = explain(*model_and_features(arguments, spot), spot[0])
+    model, grid = model_and_grid(arguments, spot)
+    found = explain(model, model.recipe.apply(grid), spot[0])
     x, y = arguments.at
     console.say(
         f"The learned cost at ({x:.10g}, {y:.10g}) is {found.ratio:.2f} times that of average ground.",

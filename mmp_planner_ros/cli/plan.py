@@ -19,7 +19,7 @@ from ..grids.geometry import extent
 from ..planning.navigate import Navigator
 from . import console
 from .outputs import check_outputs
-from .scene import frame_of, model_and_features, speed_of
+from .scene import frame_of, model_and_grid, speed_of
 
 _NAMES_SHOWN = 5
 
@@ -30,21 +30,21 @@ def run(arguments: Namespace) -> None:
     frame = frame_of(arguments.scene)
     pairs = _pairs(arguments, frame)
     check_outputs(arguments, arguments.output)
-    model, features = model_and_features(arguments, np.concatenate(list(pairs.values())))
-    speed = speed_of(model, features) if arguments.speed else None
-    navigator = _navigator(model.costmap_of(features), arguments)
+    model, grid = model_and_grid(arguments, np.concatenate(list(pairs.values())))
+    speed = speed_of(model, grid) if arguments.speed else None
+    navigator = _navigator(model.costmap(grid), arguments)
     routes, failures = {}, {}
     for done, (name, (start, goal)) in enumerate(pairs.items()):
         console.doing("planning", done / len(pairs))
         try:
-            routes[name] = _filled_in(navigator.route(start, goal), features.geometry.resolution)
+            routes[name] = _filled_in(navigator.route(start, goal), grid.geometry.resolution)
         except MmpError as error:
-            outside = not features.geometry.contains([start, goal]).all()
+            outside = not grid.geometry.contains([start, goal]).all()
             failures[name] = (
-                f"{error}, which spans {extent(features.geometry.corners)}" if outside else str(error)
+                f"{error}, which spans {extent(grid.geometry.corners)}" if outside else str(error)
             )
     if routes:
-        cells = {name: features.geometry.index(route) for name, route in routes.items()}
+        cells = {name: grid.geometry.index(route) for name, route in routes.items()}
         speeds = None if speed is None else {name: speed[under] for name, under in cells.items()}
         write_paths(arguments.output, routes, frame, speeds)
         _warn_of_moved_goals(routes, pairs)

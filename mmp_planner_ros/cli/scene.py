@@ -17,7 +17,6 @@ from ..bags.names import bag_files, is_bag, needing_rosbags
 from ..bags.topics import BagOptions
 from ..costs.model import Model
 from ..errors import MissingLayerError, MmpError
-from ..features.features import Features
 from ..files.model_file import load_model
 from ..files.scene import aerial_of, load_ground
 from ..grids import Grid
@@ -36,7 +35,7 @@ def frame_of(scene: Path) -> str:
     return aerial.frame if aerial else "map"
 
 
-def model_and_features(arguments: Namespace, near: FloatArray | None = None) -> tuple[Model, Features]:
+def model_and_grid(arguments: Namespace, near: FloatArray | None = None) -> tuple[Model, Grid]:
     """Of a large GeoTIFF, only the part `near` some points."""
     model, scene = load_model(arguments.model).at(arguments.site), arguments.scene
     if not is_bag(scene):
@@ -45,10 +44,10 @@ def model_and_features(arguments: Namespace, near: FloatArray | None = None) -> 
         grid = _recorded(scene) if bag_files(scene) else _taught_on(scene, arguments.site)
     console.doing("computing the costs")
     with naming(scene):
-        features = model.recipe.apply(grid)
+        model.recipe.require_layers(grid)
     if problem := model.site_problem(grid):
         _log.warning(f"{scene}: {problem}")
-    return model, features
+    return model, grid
 
 
 def _recorded(bag: Path) -> Grid:
@@ -84,8 +83,8 @@ def _taught_on(store: Path, site: str) -> Grid:
     return Grid(whole, layers, newest.frame)
 
 
-def speed_of(model: Model, features: Features) -> FloatArray:
-    if (speed := model.speed_of(features)) is None:
+def speed_of(model: Model, grid: Grid) -> FloatArray:
+    if (speed := model.speeds(grid)) is None:
         raise MmpError("the model has no speed: train it on a bag, a store or paths that have times")
     return speed
 

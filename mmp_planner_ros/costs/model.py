@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +12,10 @@ from ..arrays import FloatArray
 from ..errors import MmpError
 from ..features.features import Features
 from ..features.spec import FeatureSpec
-from ..grids import Grid
+from ..grids import Geometry, Grid
 from ..grids.grid import feature_reach
 from ..grids.site.match import Match
+from .bands import in_bands
 from .costmap import Costmap
 from .factor import Factor, Term, secant
 from .location import Location
@@ -49,11 +51,17 @@ class Model:
         return cls(recipe, Scaling(0, zeros, np.diag(zeros), zeros, zeros), zeros)
 
     def costmap(self, grid: Grid) -> Costmap:
-        return self.costmap_of(self.recipe.apply(grid))
+        arrays = in_bands(self.recipe, grid, self.reach, self.terrain_arrays)
+        return self.costmap_from(grid.geometry, arrays, self.located(grid))
 
     def costmap_of(self, features: Features, locations: Sequence[Location] | None = None) -> Costmap:
         """With the location terms of the sites that the features' grid shows, unless `locations` says."""
-        cheap, neutral, dear = self.levels()
+        found = self.located(features.grid) if locations is None else locations
+        return self.costmap_from(features.geometry, self.terrain_arrays(features), found)
+
+    def terrain_arrays(self, features: Features) -> list[Any]:
+        """The cost and the directional cost that the feature terms give, and Nav2's own cost."""
+        _, neutral, dear = self.levels()
         cost, drift = self.linear(features), None
         if self.factor is not None:
             multiplier, drift = self.factor.over(features)
@@ -62,10 +70,23 @@ class Model:
         if features.missing.any():
             np.maximum(cost, neutral, out=cost, where=features.missing)
             np.maximum(cost, HOLE * dear, out=cost, where=features.holes)
-        costmap = Costmap(features.geometry, cost, drift, features.nav2_cost, neutral, cheap, dear)
-        for location in self.located(features.grid) if locations is None else locations:
+        return [cost, drift, features.nav2_cost]
+
+    def costmap_from(
+        self, geometry: Geometry, arrays: Sequence[Any], locations: Sequence[Location]
+    ) -> Costmap:
+        """`terrain_arrays`, with location terms laid over them."""
+        (cost, drift, nav2_cost), (cheap, neutral, dear) = arrays, self.levels()
+        costmap = Costmap(geometry, cost, drift, nav2_cost, neutral, cheap, dear)
+        for location in locations:
             costmap = location.applied_to(costmap)
         return costmap
+
+    def speeds(self, grid: Grid) -> FloatArray | None:
+        if (speed := self.speed) is None:
+            return None
+        (terrain,) = in_bands(self.recipe, grid, self.reach, lambda features: [speed.of_terrain(features)])
+        return speed.at_places(terrain, grid.geometry, self.located(grid))
 
     def speed_of(self, features: Features) -> FloatArray | None:
         """How fast the teacher would drive in each cell, in m/s. None if no speed was taught."""

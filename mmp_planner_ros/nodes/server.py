@@ -5,11 +5,14 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import fields, is_dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import BoolArray, FloatArray
+from ..costs.bands import in_bands, needs_bands
 from ..costs.costmap import Costmap
 from ..costs.model import Model
 from ..errors import MissingLayerError, MmpError
@@ -23,19 +26,15 @@ PATCH_SHARE = 0.8  # of the extent, above which computing all of it is as quick
 LEAST_REACH = 1.0  # metres, to see that new ground has closed the ring round a hole
 
 
-@dataclass(frozen=True, eq=False)
-class _Terrain:
-    """What the feature terms make of the extent."""
+class _Terrain(NamedTuple):
+    """What the feature terms make of each cell. The first three are `Model.terrain_arrays`."""
 
-    costmap: Costmap
+    cost: FloatArray
+    drift: FloatArray | None
+    nav2_cost: np.ndarray | None
     holes: BoolArray
     shown: FloatArray | None  # the feature or layer to view
     speed: FloatArray | None
-
-    @property
-    def arrays(self) -> list[np.ndarray | None]:
-        costmap = self.costmap
-        return [costmap.cost, costmap.drift, costmap.nav2_cost, self.holes, self.shown, self.speed]
 
 
 class Server:
@@ -69,10 +68,10 @@ class Server:
 
     def speed(self) -> FloatArray | None:
         """In each cell of the costmap, in m/s. None if the model has no speed."""
-        if not (self.model and self.model.speed and self._terrain and self._terrain.speed is not None):
+        terrain, speed = self._terrain, self.model.speed if self.model else None
+        if not (speed and self.costmap and terrain and terrain.speed is not None):
             return None
-        geometry = self._terrain.costmap.geometry
-        return self.model.speed.at_places(self._terrain.speed, geometry, self.recognition.locations)
+        return speed.at_places(terrain.speed, self.costmap.geometry, self.recognition.locations)
 
     def offer(self, model: Model) -> None:
         """It is taken up as soon as the terrain has its layers."""
@@ -110,9 +109,7 @@ class Server:
         moved = self.recognition.update(self.model, lambda: self._read(extent))
         if not (self._terrain and (switched or is_new or moved)):
             return False
-        self.costmap = self._terrain.costmap
-        for location in self.recognition.locations:
-            self.costmap = location.applied_to(self.costmap)
+        self.costmap = self.model.costmap_from(extent, self._terrain[:3], self.recognition.locations)
         return True
 
     def _take_offer(self, extent: Geometry) -> bool:
@@ -139,24 +136,25 @@ class Server:
         return self._grid
 
     def _whole(self, model: Model, extent: Geometry) -> _Terrain:
-        self._features = self._features or model.recipe.apply(self._read(extent))
+        self.costmap = self._terrain = None  # so that the old and the new are not both in memory
+        if needs_bands(model.recipe, grid := self._read(extent)):
+            return _Terrain(*in_bands(model.recipe, grid, model.reach, partial(self._computed, model)))
+        self._features = self._features or model.recipe.apply(grid)
         return self._computed(model, self._features)
 
     def _computed(self, model: Model, features: Features) -> _Terrain:
         viewable = dict(zip(features.names, features.planes))
         viewable |= {name: layer for name, layer in features.grid.layers.items() if name not in viewable}
         self.choices = tuple(viewable)
-        return _Terrain(
-            model.costmap_of(features, ()),
-            features.holes,
-            viewable.get(self._wanted or self.choices[0]),
-            model.speed.of_terrain(features) if model.speed else None,
-        )
+        cost, drift, nav2_cost = model.terrain_arrays(features)
+        shown = viewable.get(self._wanted or self.choices[0])
+        speed = model.speed.of_terrain(features) if model.speed else None
+        return _Terrain(cost, drift, nav2_cost, features.holes, shown, speed)
 
     def _patched(self, model: Model, extent: Geometry, changed: Window | None) -> _Terrain | None:
-        """The old costmap moved to `extent`, and redone as far as `changed` bears on it, if that pays."""
+        """The old arrays moved to `extent`, and redone as far as `changed` bears on them, if that pays."""
         old = self._terrain
-        corner = lattice_offset(old.costmap.geometry, extent) if old else None
+        corner = lattice_offset(self.costmap.geometry, extent) if self.costmap else None
         if old is None or corner is None:
             return None
         if changed is None:
@@ -170,7 +168,7 @@ class Server:
         features = model.recipe.apply(grid)
         # A hole that the block's edge cuts through no longer looks enclosed, and is a hole all the same.
         features = replace(features, holes=features.holes | (terrain.holes[read] & features.missing))
-        for whole, part in zip(terrain.arrays, self._computed(model, features).arrays):
+        for whole, part in zip(terrain, self._computed(model, features)):
             if whole is not None and part is not None:
                 whole[affected] = part[relative(affected, read)]
         return terrain
@@ -208,18 +206,15 @@ def _grown(block: Window, cells: int, extent: Geometry) -> Window:
 
 def _scrolled(old: _Terrain, corner: tuple[int, int], extent: Geometry) -> _Terrain:
     """`old` on `extent`, where its first cell is at `corner`, in arrays that are free to be written to."""
-    have = block_at(corner, old.costmap.geometry.shape)
+    have = block_at(corner, (len(old.cost), old.cost.shape[1]))
     kept = overlap(have, block_at((0, 0), extent.shape))
 
-    def moved(array: np.ndarray) -> np.ndarray:
+    def moved(array: Any) -> Any:
+        if array is None:
+            return None
         new = np.zeros((*extent.shape, *array.shape[2:]), array.dtype)
         if kept:
             new[kept] = array[relative(kept, have)]
         return new
 
-    cost, drift, nav2_cost, _, shown, speed = (
-        None if array is None else moved(array) for array in old.arrays
-    )
-    assert cost is not None
-    costmap = replace(old.costmap, geometry=extent, cost=cost, drift=drift, nav2_cost=nav2_cost)
-    return _Terrain(costmap, moved(old.holes), shown, speed)
+    return _Terrain(*map(moved, old))

@@ -5,9 +5,12 @@ import numpy as np
 import pytest
 from every_term import model_with_every_term
 from lessons import walled
+from timed_trips import timed
 
+from mmp_planner_ros.costs import bands
 from mmp_planner_ros.costs.model import Model
 from mmp_planner_ros.costs.terms.place_memory import PlaceMemory
+from mmp_planner_ros.costs.terms.side import KeepToSide
 from mmp_planner_ros.demonstrations.demonstration import Demonstration
 from mmp_planner_ros.errors import MissingLayerError
 from mmp_planner_ros.files.model_file import model_from_json, model_to_json
@@ -178,3 +181,19 @@ def test_identical_floors_are_told_apart_by_name():
         assert server.refresh()
         assert goes_round(server) == (name == "first")
         assert problem in server.site_problem if problem else not server.site_problem
+
+
+def test_a_map_computed_in_bands_equals_one_computed_whole(monkeypatch):
+    tall = walled(400, 200, (40, 80, 50, 150), (130, 133, 0, 120), (250, 300, 90, 95))
+    model = step(Model.untrained(), timed(tall, ROUND, lambda at: 0.3 + at[:, 1] / 10)).model
+    model = replace(model, weights=np.ones(3)).with_term(KeepToSide(np.array([1]), np.ones(1), 0.3), 0.2)
+    whole, speeds = model.costmap(tall), model.speeds(tall)
+    monkeypatch.setattr(bands, "BAND_CELLS", 70 * 200)
+    server = serving(model)
+    server.fusion.add("map", tall, 1.0)
+    assert server.refresh()
+    for banded in server.costmap, model.costmap(tall):
+        np.testing.assert_allclose(banded.cost, whole.cost, rtol=1e-4)
+        np.testing.assert_allclose(banded.drift, whole.drift, atol=2e-3)
+        np.testing.assert_array_equal(banded.nav2_cost, whole.nav2_cost)
+    np.testing.assert_allclose([server.speed(), model.speeds(tall)], [speeds] * 2, atol=0.01)
