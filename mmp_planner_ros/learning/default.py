@@ -18,7 +18,7 @@ from ..grids import COLOUR, ELEVATION, OCCUPANCY
 from .example import sample_terrain
 from .mmp.linear import fit_linear
 from .problem import in_parallel
-from .settings import DOUBTED, FOLDS, HABIT, SIDES, SLOPES, TREES, TRUSTED
+from .settings import DOUBTED, FOLDS, HABIT, IMAGERY_PLACES, SIDES, SLOPES, TREES, TRUSTED
 from .sites import Sites
 from .training_set import TrainingSet
 from .traversability import fit_classifier, fit_traversability
@@ -54,6 +54,8 @@ def _traversability(validation: Validation, start: Trial, model: Model) -> Trial
     trial, can_hold_out = validation.tried(fit_traversability, start, rough), validation.places > FOLDS
     if can_hold_out and validation.best(start, [trial], TRUSTED if is_trusted else by_chance(1)) is trial:
         return trial
+    if layers >= set(COLOUR) and ELEVATION not in layers and validation.places < IMAGERY_PLACES:
+        return start  # among an image's many features, some tell any one route from the rest
     # Too few places may show the terrain that matters for any of them to be held out.
     in_sample = validation.of(rough(start.fit(validation.legs), validation.legs))
     is_harmless = is_trusted and not can_hold_out and in_sample.errors.sum() <= 1.1 * start.errors.sum()

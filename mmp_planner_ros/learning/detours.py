@@ -15,7 +15,7 @@ from ..arrays import BoolArray, FloatArray
 from ..costs.location import Outline
 from ..demonstrations.polyline import resample
 from ..features.inflation import LETHAL
-from ..grids import Pose
+from ..grids import COLOUR, Pose
 from ..planning.search import Trace
 from .example import Example
 from .settings import CORRIDOR, MEAN_TOLERANCE, REMEMBERED, REPEATS, SLIGHT, TOLERANCE, WANDERING
@@ -112,19 +112,20 @@ class OtherTrips:
         later = opposed[opposed > own]
         if len(later) > 1 or any(self.routes[other].deliberate for other in later):
             return f"it conflicts with {self.names(later)}, and the newer wins"
-        intent = example.demonstration.intent
+        intent, layers = example.demonstration.intent, example.demonstration.grid.layers
+        wander = self.wander or set(layers) == set(COLOUR)  # tracks over an aerial image nearly always do
         needed = (
             0
             if intent == "trip"
             else REPEATS
-            if self.wander
+            if wander
             else 0
             if intent == "route"
             else REPEATS
             if detour.is_short
             else 1
         )
-        if self.wander:  # then routes are peers, and any that went mostly the plan's way speaks against it
+        if wander:  # then routes are peers, and any that went mostly the plan's way speaks against it
             far = self.passes(detour.plan, own, pose)
             opposed = np.flatnonzero(far[:, far.shape[1] // 4 : far.shape[1] * 3 // 4 + 1].mean(axis=1) > 0.5)
             repeats = 0 if len(opposed) else len(same) + 1
@@ -134,7 +135,7 @@ class OtherTrips:
             return ""
         if len(opposed):
             return f"it conflicts with {self.names(opposed)}, which went the plan's way"
-        doubt = "the routes often wander" if self.wander else "the robot did not stop at both ends"
+        doubt = "such routes often wander" if wander else "the robot did not stop at both ends"
         return (
             f"it is set aside as an outlier: {doubt}, so a detour counts once it is driven {needed + 1} times"
         )

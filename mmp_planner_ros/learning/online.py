@@ -18,7 +18,7 @@ from .example import Example, prepare, sample_terrain
 from .lessons import Attempt, Standing, find_site, remember, step_location, trimmed, verdict_on, with_location
 from .mmp.linear import explainable, step_linear, within_range
 from .mmp.loss_augmented import Comparison, compare
-from .settings import CLEARANCE_RATE, IMAGERY_RATE, PLAIN_SLACK, STEPPING
+from .settings import CLEARANCE_RATE, IMAGERY_PLACES, IMAGERY_RATE, PLAIN_SLACK, STEPPING
 from .speed import learn_speed
 from .traversability import step_traversability
 
@@ -87,18 +87,13 @@ def _observe(model: Model, demonstration: Demonstration, priors: Priors | None) 
 
 def _step_features(model: Model, example: Example, comparison: Comparison, priors: Priors | None) -> Model:
     is_imagery = set(COLOUR) <= set(model.recipe.layers)
+    support = min(max(model.steps + 2 - IMAGERY_PLACES, 0) / 2, 1)  # for what an image seems to show
     # Where even costs explain a trip, a small slack is only its wobble and the sensors' noise.
     if comparison.slack > PLAIN_SLACK or Attempt.untrained(example).detours:
-        rates = np.where(
-            np.isin(model.recipe.names, clearance.NAMES), CLEARANCE_RATE, IMAGERY_RATE if is_imagery else 1
-        )
-        model = step_linear(
-            model,
-            example,
-            comparison,
-            STEPPING * model.steps,
-            rates * explainable(model, example, comparison),
-        )
+        rate = IMAGERY_RATE * support if is_imagery else 1
+        rates = np.where(np.isin(model.recipe.names, clearance.NAMES), CLEARANCE_RATE, rate)
+        rates *= explainable(model, example, comparison)
+        model = step_linear(model, example, comparison, STEPPING * model.steps, rates)
     if is_imagery:
-        model = step_traversability(model, example).levelled(sample_terrain([example]))
+        model = step_traversability(model, example, support).levelled(sample_terrain([example]))
     return model if priors is None else priors.project(model)

@@ -56,6 +56,7 @@ LEG, MAP_LEG = 45.0, 10.0  # trips are cut into legs of this length, or of the s
 LEGS = 160  # at most
 FOLDS = 3
 HABIT = 8  # places needed before a distance from walls is learned, since that changes the choice of aisle too
+IMAGERY_PLACES = 3  # needed before anything is learned from an image alone
 WOBBLE = 0.1  # smaller route errors count as this one
 TRUSTED, DOUBTED = -2.0, 3.0  # standard errors of gain asked of a term that usually, or seldom, helps
 EXPLAINED = 0.6  # the share of the error that a term must remove, where too few places can vouch for it

@@ -64,7 +64,7 @@ def fit_classifier(model: Model, examples: Sequence[Example], trees: int = TREES
     return _with(model, replace(term, forest=forest, share=FOREST_SHARE * many, curve=curve))
 
 
-def step_traversability(model: Model, example: Example) -> Model:
+def step_traversability(model: Model, example: Example, strength: float) -> Model:
     """One online step of the logistic regression. It sees one route, so the ridge stays as for very few."""
     random, age = np.random.default_rng(0), min(model.steps, SETTLED) + 1
     driven, around = (_draw(*sample([example]), random) for sample in (_driven, _around))
@@ -72,7 +72,9 @@ def step_traversability(model: Model, example: Example) -> Model:
     if term and term.forest is None and np.array_equal(term.slots, blank.slots):
         term = replace(term, low=term.low + (blank.low - term.low) / age, high=blank.high)
     return _with(
-        model, _newton_step(term or blank, model, driven, around, min(age, 2), rate=1.5 / (age + 0.5))
+        model,
+        _newton_step(term or blank, model, driven, around, min(age, 2), rate=1.5 / (age + 0.5)),
+        strength,
     )
 
 
@@ -105,10 +107,10 @@ def _terms_of(model: Model) -> list[Traversability]:
     return [term for _, term in (model.factor or Factor()).terms if isinstance(term, Traversability)]
 
 
-def _with(model: Model, term: Traversability) -> Model:
+def _with(model: Model, term: Traversability, strength: float = 1.0) -> Model:
     factor, old = model.factor or Factor(), _terms_of(model)
     others = tuple(each for each in factor.terms if each[1] not in old)
-    return replace(model, factor=replace(factor, terms=(*others, (1.0, term))))
+    return replace(model, factor=replace(factor, terms=(*others, (strength, term))))
 
 
 def _driven(examples: Sequence[Example]) -> tuple[FloatArray, FloatArray]:
