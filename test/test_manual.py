@@ -13,6 +13,7 @@ import shutil
 from dataclasses import astuple
 from pathlib import Path
 
+import aerial_images
 import numpy as np
 import pytest
 import yaml
@@ -71,6 +72,7 @@ def site(tmp_path_factory):
     (folder / "overhead.png").write_bytes(encode_image(np.zeros((48, 80, 3), np.uint8)))
     for seed, name in enumerate(["drive", "another_drive"]):
         write_bag(folder / name, drive(world, seed))
+    aerial_images.write_example(folder)
     assert main(["train", f"{folder}/scene.yaml", "--method", "online", "-o", f"{folder}/model.json"]) == 0
     return folder
 

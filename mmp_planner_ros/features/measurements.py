@@ -17,6 +17,7 @@ import numpy as np
 from ..arrays import FloatArray
 from ..grids import COLOUR, ELEVATION, OCCUPANCY, Grid
 from ..grids.grid import holds_classes
+from ..sensors.terrain import OBSTACLE_HEIGHT
 
 SAMPLE_SIDE = 128  # a layer is judged on at most this many rows and columns
 MIN_IDS = 20  # with fewer distinct values, ids cannot be told from grades
@@ -57,7 +58,7 @@ def with_elevation(grid: Grid) -> Grid:
 
 def why_no_measurement(name: str, grid: Grid) -> str | None:
     """What a layer holds, such as "an absolute height", if it must not be a feature."""
-    if name in (*COLOUR, ELEVATION, OCCUPANCY):
+    if name in (*COLOUR, ELEVATION, OCCUPANCY, OBSTACLE_HEIGHT):
         return None
     words, layer = _words(name), _sample(grid.layers[name])
     values = layer[np.isfinite(layer)]
