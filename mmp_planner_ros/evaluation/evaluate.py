@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -126,10 +126,12 @@ def evaluate(model: Model, demonstrations: Iterable[Demonstration]) -> Evaluatio
             continue
         if demonstration.grid is not grid or demonstration.site != site:
             grid, site = demonstration.grid, demonstration.site
-            planners, problem = (
-                _planners(model.at(site).costmap(grid)),
-                problem or model.at(site).site_problem(grid),
-            )
+            costmap, problem = model.at(site).costmap(grid), problem or model.at(site).site_problem(grid)
+            on_the_map = _planners(costmap)
+        planners = on_the_map
+        if (obstacles := demonstration.obstacles) is not None:  # as Nav2 would have planned on the day
+            nav2_cost = model.recipe.inflation.with_obstacles(costmap.nav2_cost, costmap.geometry, obstacles)
+            planners = _planners(replace(costmap, nav2_cost=nav2_cost))
         routes.append(_score(demonstration, planners, held_out=not model.was_taught(demonstration.points)))
         worst = sorted([*worst, (routes[-1], grid)], key=lambda pair: badness(pair[0]), reverse=True)[:WORST]
     if grid is None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -19,6 +19,7 @@ from ..grids import COLOUR, Pose
 from ..planning.search import Trace
 from .example import Example
 from .settings import CORRIDOR, MEAN_TOLERANCE, REMEMBERED, REPEATS, SLIGHT, TOLERANCE, WANDERING
+from .temporary import in_the_way
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,8 +98,9 @@ def _encloses_a_wall(nav2_cost: np.ndarray, there: np.ndarray, back: np.ndarray)
 class OtherTrips:
     """The routes taught at a site, oldest first, as evidence for and against a detour."""
 
-    def __init__(self, routes: Sequence[Outline]) -> None:
-        self.routes = routes
+    def __init__(self, routes: Sequence[Outline], obstacles: Mapping[int, FloatArray] | None = None) -> None:
+        """`obstacles` are those that routes met, by number, in the site's frame."""
+        self.routes, self._obstacles = routes, obstacles or {}
 
     @cached_property
     def wander(self) -> bool:
@@ -109,6 +111,7 @@ class OtherTrips:
     def objection(self, detour: Detour, example: Example, own: int, pose: Pose) -> str:
         """Why a detour of route number `own` is no lesson; empty if it is one. The site lies at `pose`."""
         same, opposed = self.sides_taken(detour, own, pose)
+        opposed = opposed[[not self._had_no_choice(other, detour, pose) for other in opposed]]
         later = opposed[opposed > own]
         if len(later) > 1 or any(self.routes[other].deliberate for other in later):
             return f"it conflicts with {self.names(later)}, and the newer wins"
@@ -172,6 +175,12 @@ class OtherTrips:
     def names(self, numbers: np.ndarray) -> str:
         named = ", ".join(self.routes[number].name for number in numbers[-3:])
         return named + f" and {len(numbers) - 3} more" * (len(numbers) > 3)
+
+    def _had_no_choice(self, other: int, detour: Detour, pose: Pose) -> bool:
+        """Whether a temporary obstacle kept another route from the teacher's side."""
+        return other in self._obstacles and in_the_way(
+            pose.apply(self._obstacles[other]), detour.plan, detour.teacher, detour.round_an_obstacle
+        )
 
     @staticmethod
     def _spots(side: Side) -> int:

@@ -24,6 +24,7 @@ from ..grids.resample import block_at, lattice_offset
 from ..planning.navigate import nav2_factor
 from ..planning.search import Route, Trace, plan, trace
 from .settings import LOSS_REACH
+from .temporary import swerves, with_obstacles
 
 SHORTEST = 3  # cells between the ends of a usable route
 
@@ -36,6 +37,7 @@ class Example:
     features: Features
     verdict: Verdict
     extra_loss: FloatArray | None = None  # where prior knowledge marks a poor choice
+    on_the_day: bool = True  # whether Nav2's cost holds the trip's temporary obstacles
 
     @classmethod
     def of(cls, demonstration: Demonstration, features: Features, verdict: Verdict) -> Example:
@@ -84,10 +86,21 @@ class Example:
         return loss if self.extra_loss is None else loss * (1 + self.extra_loss)
 
     @cached_property
-    def safety(self) -> FloatArray:
-        """What planners multiply the learned cost by; infinite where blocked.
+    def swerving(self) -> BoolArray:
+        """Which of the teacher's cells are on a swerve round a temporary obstacle."""
+        obstacles = self.demonstration.obstacles
+        return np.zeros(len(self.teacher.cells), bool) if obstacles is None else swerves(self, obstacles)
 
-        The teacher may have passed closer to a wall than the robot's radius allows. Those cells are expensive
+    @cached_property
+    def safety(self) -> FloatArray:
+        """What planners multiply the learned cost by; infinite where blocked."""
+        safety, obstacles = self._map_safety(), self.demonstration.obstacles
+        return (
+            with_obstacles(safety, self, obstacles) if obstacles is not None and self.on_the_day else safety
+        )
+
+    def _map_safety(self) -> FloatArray:
+        """The teacher may have passed closer to a wall than the robot's radius. Those cells are expensive
         but open here, or no plan could follow the teacher.
         """
         if self.features.nav2_cost is None:

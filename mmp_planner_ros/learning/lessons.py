@@ -25,8 +25,10 @@ from ..planning.search import trace
 from .detours import Detour, OtherTrips, find_detours
 from .example import Example
 from .mmp.location import Tubes
-from .mmp.loss_augmented import Comparison, compare
-from .settings import CLEAR_WIN, REMEMBERED, STEP_SIZES, TUBE
+from .mmp.loss_augmented import Comparison, compare, paid
+from .settings import CLEAR_WIN, LOCATION_MARGIN, REMEMBERED, STEP_SIZES, TUBE
+from .takeover import Completed, chosen, completed, was_driven
+from .temporary import in_the_way
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,7 @@ class Attempt:
     plan: FloatArray
     detours: list[Detour]
     failure: str = ""
+    explained: tuple[Detour, ...] = ()  # by temporary obstacles, and so not among `detours`
 
     @classmethod
     def of(cls, example: Example, navigator: Navigator) -> Attempt:
@@ -53,7 +56,38 @@ class Attempt:
     def along(cls, example: Example, plan: FloatArray) -> Attempt:
         cells = np.clip(example.geometry.to_cells(plan), 0, np.subtract(example.geometry.shape, 1))
         crossed = trace(cells, example.geometry.shape)
-        return cls(plan, find_detours(example, example.teacher, crossed) if len(crossed.cells) else [])
+        found = find_detours(example, example.teacher, crossed) if len(crossed.cells) else []
+        trip = example.demonstration
+        driven = [each for each in found if was_driven(trip, each)]
+        explained = tuple(
+            each
+            for each in driven
+            if trip.obstacles is not None
+            and in_the_way(trip.obstacles, each.teacher, each.plan, each.round_an_obstacle)
+        )
+        return cls(plan, [each for each in driven if each not in explained], explained=explained)
+
+    @classmethod
+    def abandoned(cls, example: Example, location: Location, terrain: Costmap) -> Attempt:
+        """The plan that a takeover left, with the detours on which the operator does not yet clearly win."""
+        trip = example.demonstration
+        if not isinstance(trip, Completed) or trip.abandoned is None:
+            return cls(np.zeros((0, 2)), [])
+        learned, drift = example.costs_in(location.applied_to(terrain))
+        cost = np.minimum(learned * example.safety, 5 * learned)
+        attempt = cls.along(example, trip.abandoned)
+
+        def wins(detour: Detour) -> bool:
+            teacher, plan = (paid(side.trace, cost, drift).sum() for side in (detour.teacher, detour.plan))
+            return bool(teacher < (1 - LOCATION_MARGIN / 2) * plan)
+
+        return replace(attempt, detours=[each for each in attempt.detours if not wins(each)])
+
+
+def for_location(example: Example, costmap: Costmap) -> Example:
+    """What location terms learn from: a takeover's whole errand, with the temporary obstacles gone."""
+    example = completed(example, costmap)
+    return example if example.demonstration.obstacles is None else replace(example, on_the_day=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +102,13 @@ class Standing:
 
     def lessons(self, example: Example, attempt: Attempt) -> list[Detour]:
         return [detour for detour in attempt.detours if not self.objection(example, detour)]
+
+    def open_lessons(self, example: Example, attempt: Attempt, terrain: Costmap) -> list[Detour]:
+        """Against the plan; or once that follows the trip, against the plan that it was taken over from."""
+        location = replace(self.location, poor_regions=())
+        return self.lessons(example, attempt) or self.lessons(
+            example, Attempt.abandoned(example, location, terrain)
+        )
 
     def objection(self, example: Example, detour: Detour) -> str:
         """Why a detour is not to be learned; empty if it is."""
@@ -103,7 +144,7 @@ def find_site(model: Model, trip: Demonstration) -> tuple[int, Location]:
 
 def remember(location: Location, trip: Demonstration, attempt: Attempt) -> Location:
     """With the trip as its newest route, and what the trip's grid adds to the site."""
-    points = location.pose.inverse().apply(trip.points)
+    points = location.pose.inverse().apply(chosen(trip))
     corners = cv2.approxPolyDP((points - points[0]).astype(np.float32), 0.1, closed=False)[:, 0] + points[0]
     is_copy = trip.stamps is None  # a route may be sent twice, but a drive along the same line is a new one
     earlier = [
@@ -188,6 +229,10 @@ def verdict_on(example: Example, attempt: Attempt, standing: Standing, remark: s
         remark = attempt.failure or _why_not(
             example, max(attempt.detours, key=lambda each: each.gap), standing
         )
+    elif attempt.explained:
+        swerve = max(attempt.explained, key=lambda each: each.gap).teacher
+        x, y = swerve.points[swerve.gaps.argmax()]
+        remark = f"a temporary obstacle explains the detour at ({x:.1f}, {y:.1f}), which is not learned"
     distance = separation(example.demonstration.points, attempt.plan) if len(attempt.plan) else None
     reason = "; ".join(filter(None, [remark, verdict.reason]))
     return replace(

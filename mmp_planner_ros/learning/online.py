@@ -15,7 +15,17 @@ from ..features import clearance
 from ..grids import COLOUR
 from .detours import OtherTrips
 from .example import Example, prepare, sample_terrain
-from .lessons import Attempt, Standing, find_site, remember, step_location, trimmed, verdict_on, with_location
+from .lessons import (
+    Attempt,
+    Standing,
+    find_site,
+    for_location,
+    remember,
+    step_location,
+    trimmed,
+    verdict_on,
+    with_location,
+)
 from .mmp.linear import explainable, step_linear, within_range
 from .mmp.loss_augmented import Comparison, compare
 from .settings import CLEARANCE_RATE, IMAGERY_PLACES, IMAGERY_RATE, PLAIN_SLACK, STEPPING
@@ -46,32 +56,35 @@ def step(model: Model, demonstration: Demonstration, priors: Priors | None = Non
         return Step(model, Verdict(demonstration.name, "rejected", str(error)))
 
 
-def _step(model: Model, example: Example, priors: Priors | None) -> Step:
-    trip, slack = example.demonstration, 0.0
+def _step(model: Model, driven: Example, priors: Priors | None) -> Step:
+    trip, slack = driven.demonstration, 0.0
     slot, location = find_site(model, trip)
     taught = replace(location, poor_regions=())  # plans must be free to cross those, for their loss to count
-    before = after = Attempt.of(example, model.costmap_of(example.features, [taught]).navigator())
-    location = remember(location, trip, before)
+    known = driven.features if trip.abandoned is None else driven.features.whole
+    terrain = model.costmap_of(known, ())
+    example = for_location(driven, costmap := taught.applied_to(terrain))
+    example = example if priors is None else priors.mark(example)
+    before = after = Attempt.of(example, costmap.navigator())
+    location = remember(location, example.demonstration, before)
     standing = Standing(location, OtherTrips(location.routes), len(location.routes) - 1)
     if before.detours:
         # Feature terms answer to their own costs, so they go on to learn what location terms patched.
-        terrain = model.costmap_of(example.features, ())
-        comparison = compare(example, terrain.cost, terrain.drift)
-        model, slack = _step_features(model, example, comparison, priors), comparison.slack
+        comparison = compare(driven, *driven.costs_in(terrain))
+        model, slack = _step_features(model, driven, comparison, priors), comparison.slack
         standing = replace(standing, constrained=model if priors and priors.constraints else None)
-        terrain = model.costmap_of(example.features, ())
+        terrain = model.costmap_of(known, ())
         after = Attempt.of(example, taught.applied_to(terrain).navigator())
-        if lessons := standing.lessons(example, after):
-            location, after = step_location(standing, example, lessons, terrain)
+    if lessons := standing.open_lessons(example, after, terrain):
+        location, after = step_location(standing, example, lessons, terrain)
     location = location if priors is None else priors.with_poor_regions(location)
-    model = trimmed(learn_speed(with_location(model, slot, location), [example]))
+    model = trimmed(learn_speed(with_location(model, slot, location), [driven]))
     if location.poor_regions or len(model.locations) > 1:
         after = Attempt.of(example, model.at(trip.site).costmap_of(example.features).navigator())
     verdict = verdict_on(
         example, after, replace(standing, location=location), standing.overruled(before, after)
     )
     model = replace(model, steps=model.steps + 1, taught=model.taught.including(trip.points))
-    return Step(model, verdict, slack, trip.points, before.plan, after.plan)
+    return Step(model, verdict, slack, example.demonstration.points, before.plan, after.plan)
 
 
 def _observe(model: Model, demonstration: Demonstration, priors: Priors | None) -> tuple[Model, Example]:

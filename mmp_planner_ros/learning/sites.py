@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from ..arrays import FloatArray
 from ..costs.costmap import Costmap
 from ..costs.location import Location
 from ..costs.model import Model
@@ -15,7 +16,16 @@ from ..features.features import Features
 from ..planning.navigate import Navigator
 from .detours import OtherTrips
 from .example import Example
-from .lessons import Attempt, Standing, find_site, remember, step_location, verdict_on, with_location
+from .lessons import (
+    Attempt,
+    Standing,
+    find_site,
+    for_location,
+    remember,
+    step_location,
+    verdict_on,
+    with_location,
+)
 from .settings import PASSES
 from .training_set import TrainingSet
 
@@ -32,15 +42,21 @@ class Sites:
         self._terrain: tuple[Features, Costmap] | None = None
         self._navigator: tuple[object, Navigator] | None = None
         self._attempts: dict[int, tuple[object, Attempt]] = {}  # each trip's last, and under which terms
+        self._takeovers: set[int] = set()
         homes = []
-        for number, example in enumerate(trips):
+        met: dict[int, dict[int, FloatArray]] = {}  # temporary obstacles, by slot and route
+        for number, example in enumerate(map(self._example, range(len(trips)))):
             slot, location = find_site(self.model, example.demonstration)
             location = remember(location, example.demonstration, self._attempt(number, example, None))
             self.model = with_location(
                 self.model, slot, priors.with_poor_regions(location) if priors else location
             )
             homes.append((slot, location.pose, location.routes[-1].corners.tobytes()))
-        self._others = [OtherTrips(location.routes) for location in self.model.locations]
+            if (obstacles := example.demonstration.obstacles) is not None:
+                met.setdefault(slot, {})[len(location.routes) - 1] = location.pose.inverse().apply(obstacles)
+        self._others = [
+            OtherTrips(each.routes, met.get(slot)) for slot, each in enumerate(self.model.locations)
+        ]
         numbers = [
             {route.corners.tobytes(): own for own, route in enumerate(each.routes)} for each in self._others
         ]
@@ -59,7 +75,7 @@ class Sites:
 
     def verdicts(self, learns: bool = False) -> Iterator[Verdict]:
         verdicts = []
-        for number, example in enumerate(self._trips):
+        for number, example in enumerate(map(self._example, range(len(self._trips)))):
             standing = self._standing(number)
             attempt = self._attempt(number, example, standing.location)
             verdicts.append(verdict_on(example, attempt, replace(standing, learns=learns or self._taught)))
@@ -75,10 +91,11 @@ class Sites:
         standing = self._standing(number)
         location = replace(standing.location, poor_regions=())
         terms, attempt = self._attempts[number]
-        if terms == _terms_of(location) and not attempt.detours:
+        if terms == _terms_of(location) and not attempt.detours and number not in self._takeovers:
             return False
-        example = self._trips[number]
-        if lessons := standing.lessons(example, self._attempt(number, example, location)):
+        example = self._example(number)
+        attempt = self._attempt(number, example, location)
+        if lessons := standing.open_lessons(example, attempt, self._terrain_of(example)):
             stepped, attempt = step_location(standing, example, lessons, self._terrain_of(example))
             self._attempts[number] = _terms_of(replace(stepped, poor_regions=())), attempt
             slot = self._homes[number][0]
@@ -86,6 +103,14 @@ class Sites:
                 self.model, slot, replace(self.model.locations[slot], field=stepped.field)
             )
         return bool(lessons)
+
+    def _example(self, number: int) -> Example:
+        example = self._trips[number]
+        if example.demonstration.abandoned is None and example.demonstration.obstacles is None:
+            return example
+        if example.demonstration.abandoned is not None:
+            self._takeovers.add(number)
+        return self._trips.marked(for_location(example, self._terrain_of(example)))
 
     def _standing(self, number: int) -> Standing:
         slot, pose, own = self._homes[number]

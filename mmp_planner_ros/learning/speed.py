@@ -29,6 +29,7 @@ from .settings import (
     STANDING,
     TOP,
 )
+from .temporary import undisturbed
 
 
 def learn_speed(model: Model, examples: Iterable[Example]) -> Model:
@@ -82,7 +83,8 @@ def cruising(trip: Demonstration) -> FloatArray:
     at = np.searchsorted(along, np.arange(0, along[-1], SPEED_SPACING))
     at = at[~ramps[at] & (speed[at] < FASTEST)]
     where = [np.interp(along[at], along, axis) for axis in points.T]
-    return np.column_stack([*where, np.maximum(speed[at], SLOWEST)])
+    track = np.column_stack([*where, np.maximum(speed[at], SLOWEST)])
+    return track if trip.obstacles is None else track[undisturbed(track[:, :2], trip.obstacles)]
 
 
 def _starting(speed: FloatArray, along: FloatArray, stands: np.ndarray, ticks: int) -> np.ndarray:

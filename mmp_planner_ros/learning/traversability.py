@@ -116,7 +116,7 @@ def _with(model: Model, term: Traversability, strength: float = 1.0) -> Model:
 def _driven(examples: Sequence[Example]) -> tuple[FloatArray, FloatArray]:
     """Features under the routes, and their weights. Busy cells count as the root of their traffic."""
     values = np.hstack([example.features.at(example.teacher.cells) for example in examples])
-    lengths = np.concatenate([example.teacher.lengths for example in examples])
+    lengths = np.concatenate([each.teacher.lengths * np.where(each.swerving, 1e-6, 1) for each in examples])
     cells = [
         np.floor(each.geometry.centres(each.teacher.cells) / each.geometry.resolution + 0.25)
         for each in examples

@@ -5,9 +5,11 @@ import pytest
 from errands import CANCELLED, EXECUTING, SITE, Errand, raw_costmap
 from recordings import make, read, status
 
+from mmp_planner_ros import train
 from mmp_planner_ros.codecs.inputs import INPUTS
 from mmp_planner_ros.demo.recording import Event
 from mmp_planner_ros.demonstrations.intake import Intake
+from mmp_planner_ros.demonstrations.polyline import points_at
 from mmp_planner_ros.grids import Grid
 
 WEST, EAST = (3.0, 6.0), (27.0, 6.0)
@@ -116,3 +118,23 @@ def test_updates_mark_and_clear_and_graded_cost_is_no_obstacle(bag, raw):
     (trip, later), warnings = read(bag(errand.events, costmaps))
     assert near(trip.obstacles, (2, 8)).all() and later.obstacles is None
     assert "the update lies outside the costmap" in warnings
+
+
+@pytest.mark.parametrize("method", ["auto", "online"])
+@pytest.mark.parametrize("topic", ["/joy_vel", ""])
+def test_a_recorded_takeover_changes_the_aisle_for_the_same_errand(bag, method, topic):
+    model = train(read(bag(begun().drive(*INTO_THE_NEXT_AISLE, topic=topic).nav2().events))[0], method)
+    assert points_at(model.costmap(SITE).navigator().route(WEST, EAST), np.array([0.5]))[0, 1] > 9
+
+
+@pytest.mark.parametrize("method", ["auto", "online"])
+@pytest.mark.parametrize("is_recorded", [True, False])
+def test_a_swerve_round_someone_who_then_crosses_the_trail_leaves_the_plan_straight(bag, method, is_recorded):
+    def person(errand):
+        return [(2.5 + np.clip(errand.time - 113, 0, 4), 8)]
+
+    errand = Errand(2.5, 2, 1.57, person if is_recorded else None).drive(
+        (2.5, 4), (4.8, 8), (2.5, 12), (2.5, 14)
+    )
+    plan = train(read(bag(errand.events))[0], method).costmap(SITE).navigator().route((2.5, 2), (2.5, 14))
+    assert (np.abs(plan[:, 0] - 2.5).max() < 0.05) == is_recorded
