@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -109,7 +109,10 @@ class PathQueue:
             try:
                 stamp = self._placeable(waiting.due)
                 points = waiting.path.in_frame(self._fusion.frame, self._transforms)
-                return pair(waiting.name, points, self._fusion, stamp)
+                outcome = pair(waiting.name, points, self._fusion, stamp)
+                if isinstance(outcome, Verdict) or not np.all(stamps := waiting.path.stamps):
+                    return outcome
+                return replace(outcome, stamps=stamps)
             except MmpError as error:
                 reason, may_wait = str(error), self._ticks - waiting.tick < TRANSFORM_TICKS
         if may_wait and not give_up:
