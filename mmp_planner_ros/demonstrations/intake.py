@@ -113,7 +113,7 @@ class Intake:
 
     def add_costmap(self, topic: str, lethal: LethalCells | LethalPatch) -> list[Outcome]:
         """One of Nav2's live costmaps, or an update of the one on `topic`."""
-        self._drive.obstacles.note(topic, self._dated(lethal.stamp), lethal)
+        self._drive.obstacles.note(topic, self._dated(lethal.stamp) if self._follows else -math.inf, lethal)
         return self._advance()
 
     def set_autonomous(self, on: bool, action: str = "") -> list[Outcome]:

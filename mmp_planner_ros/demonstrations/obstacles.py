@@ -81,6 +81,8 @@ class Obstacles:
                 return
             message = self._newest[topic].updated(message)
         self._newest[topic] = message
+        if due == -math.inf:  # no pose is being read, so only the newest will be wanted
+            self._waiting[topic].clear()
         self._waiting[topic].append((due, message))
 
     def forget(self) -> None:
