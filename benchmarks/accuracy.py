@@ -12,17 +12,23 @@ import logging
 import sys
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from statistics import fmean
+from tempfile import TemporaryDirectory
 
 import numpy as np
+from scipy.spatial import KDTree
 from timing import data_folder
 
 from mmp_planner_ros import Demonstration, Model, evaluate, load_scene, read_demonstrations, train
+from mmp_planner_ros.demo.recording import Event, Messages, write_bag
+from mmp_planner_ros.demonstrations.polyline import resample
+from mmp_planner_ros.evaluation.evaluate import FOLLOWED
+from mmp_planner_ros.grids import Grid, Pose
+from mmp_planner_ros.grids.resample import block_round, placed
+from mmp_planner_ros.grids.resample import resample as regridded
 
-FOLLOWED = 0.6  # metres
 DATA = data_folder() or sys.exit(
     "no data: set MMP_DATA to the folder that holds campus/, buildings/ and sites/"
 )
@@ -35,6 +41,11 @@ def folders(kind: str) -> list[Path]:
 @cache
 def routes(folder: Path, split: str) -> list[Demonstration]:
     return load_scene(folder / "scene.yaml", paths=folder / f"{split}.csv").demonstrations()
+
+
+@cache
+def tour(site: Path) -> list[Demonstration]:
+    return list(read_demonstrations(site / "drive"))
 
 
 def errors(model: Model, demonstrations: Sequence[Demonstration]) -> np.ndarray:
@@ -57,24 +68,60 @@ def table(heading: str, rows: dict[str, Sequence[float]]) -> None:
         print(f"| {name} |", " | ".join(f"{cell:.3f}" for cell in cells), "|", flush=True)
 
 
-def sites(method: str, stops: bool = True) -> None:
+def sites(method: str) -> None:
     """The share of each kind of trip that is followed, after a tour of 15 trips."""
     rows = {}
     for site in folders("sites"):
-        trips = list(read_demonstrations(site / "drive"))
-        model, seconds = timed(
-            trips if stops else [replace(trip, intent="stretch") for trip in trips], method
-        )
+        model, seconds = timed(tour(site), method)
         kinds = routes(site, "train")[::2], routes(site, "changed"), routes(site, "unchanged")
         rows[site.name] = [*(followed(model, kind) for kind in kinds), seconds]
     table("Site | Taught | Changed | Unchanged | Training, s", rows)
+
+
+def no_stops(method: str) -> None:
+    """The same tour with its stops taken out, so that it is cut only where it turns back."""
+    rows = {}
+    for site in folders("sites"):
+        grid, messages = tour(site)[0].grid, Messages()
+        points = resample(np.vstack([trip.points for trip in tour(site)]), 0.1).tolist()
+        events = [
+            Event(100 + at / 10, "/odom", messages.odometry(100 + at / 10, Pose(*point), "map"))
+            for at, point in enumerate(points)
+        ]
+        with TemporaryDirectory() as folder:
+            bag = write_bag(
+                Path(folder, "drive"), [Event(100, "/map", messages.occupancy_grid(100, grid)), *events]
+            )
+            model = train(read_demonstrations(bag), method)
+        kinds = routes(site, "train")[::2], routes(site, "changed"), routes(site, "unchanged")
+        rows[site.name] = [followed(model, kind) for kind in kinds]
+    table("Site, with no stops | Taught | Changed | Unchanged", rows)
+
+
+def moved_maps(method: str, draws: int = 3) -> None:
+    """Taught trips that are still followed on a map that is turned by up to 10°, shifted and cluttered."""
+    rows = {}
+    for site in folders("sites"):
+        model, taught, shares = train(tour(site), method), routes(site, "train")[::2], []
+        driven = KDTree(np.vstack([trip.points for trip in tour(site)]))
+        for random in map(np.random.default_rng, range(draws)):
+            grid, move = taught[0].grid, Pose(*random.uniform(-5, 5, 2), np.radians(random.uniform(-10, 10)))
+            occupancy = grid.layers["occupancy"].copy()
+            spots = grid.geometry.centres(random.choice(np.flatnonzero(occupancy == 0), 20))
+            for spot in spots[driven.query(spots)[0] > 1.5]:
+                occupancy[grid.geometry.window([spot], 0.4)] = 100
+            turned = Grid(placed(grid.geometry, move), {"occupancy": occupancy})
+            moved = regridded(turned, grid.geometry.crop(block_round(grid.geometry, turned.geometry.corners)))
+            shares.append(followed(model, [Demonstration(move.apply(each.points), moved) for each in taught]))
+        rows[site.name] = [fmean(shares)]
+    table("Site, moved | Taught", rows)
 
 
 def one_trip(method: str) -> None:
     """The same, from each taught trip alone."""
     rows = {}
     for site in folders("sites"):
-        trips, taught = list(read_demonstrations(site / "drive"))[::2], routes(site, "train")[::2]
+        trips, taught = tour(site)[::2], routes(site, "train")[::2]
         models = [train([trip], method) for trip in trips]
         shares = [
             (followed(model, [own]), followed(model, routes(site, "unchanged")))
@@ -144,7 +191,17 @@ def buildings(method: str) -> None:
 
 PARTS = {
     part.__name__: part
-    for part in (sites, one_trip, campus, cross_validated, few_routes, new_site, buildings)
+    for part in (
+        sites,
+        one_trip,
+        no_stops,
+        moved_maps,
+        campus,
+        cross_validated,
+        few_routes,
+        new_site,
+        buildings,
+    )
 }
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ from .mmp.linear import explainable, step_linear, within_range
 from .mmp.loss_augmented import Comparison, compare
 from .settings import CLEARANCE_RATE, IMAGERY_PLACES, IMAGERY_RATE, PLAIN_SLACK, STEPPING
 from .speed import learn_speed
-from .traversability import step_traversability
+from .traversability import observe_driven, step_traversability
 
 if TYPE_CHECKING:
     from .priors.priors import Priors
@@ -93,6 +93,7 @@ def _observe(model: Model, demonstration: Demonstration, priors: Priors | None) 
     spec = spec if priors is None else priors.widen(spec)
     example = prepare(spec, demonstration)
     seen = within_range(model.having_seen(spec, example.features), model)
+    seen = observe_driven(seen, example) if set(COLOUR) <= set(spec.layers) else seen
     if priors is None:
         return seen, example
     return priors.project(priors.seed(seen) if model.steps == 0 else seen), priors.mark(example)

@@ -49,6 +49,11 @@ RIDGE = 0.3, 1.3  # the logistic regression's L2 weight is the first, over n to 
 FOREST_SHARE, FOREST_FROM = 0.75, 6  # the forest's share for many routes; the n that is halfway to many
 OUTLIER = 0.2, 2.5  # an outlier's slack is above the first, and the second times the median
 TREES, SAMPLES = 32, 2500
+DISCRIMINANT = (
+    0.2,
+    1.5,
+    1.0,
+)  # online: the ridge, the logit per standard deviation, the logit of driven terrain
 GENTLEST = 85  # terrain gentler than this percentile of what was driven counts as equal to it
 
 # Validation of feature terms

@@ -25,6 +25,7 @@ from .example import Example
 from .mmp.loss_augmented import compare, with_costs
 from .settings import (
     CURVES,
+    DISCRIMINANT,
     FOREST_FROM,
     FOREST_SHARE,
     GENTLEST,
@@ -54,7 +55,7 @@ def fit_classifier(model: Model, examples: Sequence[Example], trees: int = TREES
     routes = max(sum(length(each.demonstration.points) for each in examples) / LEG, 1)
     term = _blank(model, driven)
     for _ in range(12):
-        term = _newton_step(term, model, driven, around, routes, rate=1)
+        term = _newton_step(term, model, driven, around, routes)
     values, labels = term.clipped(np.hstack([driven, around])), np.repeat([1.0, 0.0], SAMPLES)
     forest = Forest.grow(
         values, labels, np.ones_like(labels), random, trees=trees, depth=MAX_DEPTH, caution=3
@@ -64,18 +65,39 @@ def fit_classifier(model: Model, examples: Sequence[Example], trees: int = TREES
     return _with(model, replace(term, forest=forest, share=FOREST_SHARE * many, curve=curve))
 
 
-def step_traversability(model: Model, example: Example, strength: float) -> Model:
-    """One online step of the logistic regression. It sees one route, so the ridge stays as for very few."""
-    random, age = np.random.default_rng(0), min(model.steps, SETTLED) + 1
-    driven, around = (_draw(*sample([example]), random) for sample in (_driven, _around))
-    term, blank = next(iter(_terms_of(model)), None), _blank(model, driven)
-    if term and term.forest is None and np.array_equal(term.slots, blank.slots):
-        term = replace(term, low=term.low + (blank.low - term.low) / age, high=blank.high)
+def observe_driven(model: Model, example: Example) -> Model:
+    """Add a route to the running mean of driven terrain that online steps use. No cost changes."""
+    strength, term = _term_of(model)
+    if term and term.forest:  # a refit's classifier knows more than online steps can add
+        return model
+    driven = _draw(*_driven([example]), np.random.default_rng(0))
+    blank = _blank(model, driven)
+    if term is None or term.driven is None or not np.array_equal(term.slots, blank.slots):
+        return _with(model, replace(blank, driven=blank.clipped(driven).mean(axis=1, dtype=float)), 0.0)
+    rate = 1 / (min(model.steps, SETTLED) + 1)
     return _with(
         model,
-        _newton_step(term or blank, model, driven, around, min(age, 2), rate=1.5 / (age + 0.5)),
+        replace(term, driven=term.driven + rate * (blank.clipped(driven).mean(axis=1) - term.driven)),
         strength,
     )
+
+
+def step_traversability(model: Model, example: Example, strength: float) -> Model:
+    """The online classifier: Fisher's discriminant between driven terrain and all that was seen."""
+    term = _term_of(model)[1]
+    if term is None or term.driven is None:
+        return model
+    blank, scaling = _blank(model, _draw(*_driven([example]), np.random.default_rng(0))), model.scaling
+    spread, (ridge, slope, logit) = scaling.spread[term.slots], DISCRIMINANT
+    driven = np.clip(term.driven, blank.low, blank.high)
+    offset = (driven - blank.clipped(scaling.mean[:, None])[:, 0]) / spread
+    correlation = scaling.covariance[np.ix_(term.slots, term.slots)] / np.outer(spread, spread)
+    direction = np.linalg.solve(correlation + ridge * np.eye(len(spread)), offset)
+    weights = slope * direction / max(np.sqrt(direction @ offset), 0.3) / spread
+    term = replace(
+        blank, weights=weights, bias=float(logit - weights @ driven), curve=CURVES[1], driven=term.driven
+    )
+    return _with(model, term, strength)
 
 
 def _blank(model: Model, driven: FloatArray) -> Traversability:
@@ -88,9 +110,9 @@ def _blank(model: Model, driven: FloatArray) -> Traversability:
 
 
 def _newton_step(
-    term: Traversability, model: Model, driven: FloatArray, around: FloatArray, routes: float, rate: float
+    term: Traversability, model: Model, driven: FloatArray, around: FloatArray, routes: float
 ) -> Traversability:
-    """On the mean log loss of the two classes, with the curvature of all the terrain seen."""
+    """On the mean log loss of the two classes, with a bound on its curvature."""
     values, spread = term.clipped(np.hstack([driven, around])), model.scaling.spread[term.slots]
     residual = term.logistic(values) - np.repeat([1.0, 0.0], SAMPLES)
     centre, ridge = values.mean(axis=1, dtype=float), RIDGE[0] / routes ** RIDGE[1]
@@ -98,18 +120,21 @@ def _newton_step(
     gradient = standard @ residual / len(residual) + ridge * term.weights * spread
     seen = model.scaling.covariance[np.ix_(term.slots, term.slots)] / np.outer(spread, spread)
     curvature = (seen + standard @ standard.T / len(residual)) / 8 + ridge * np.eye(len(spread))
-    change = -rate * np.linalg.solve(curvature, gradient) / spread
-    bias = term.bias - 4 * rate * residual.mean() - change @ centre
+    change = -np.linalg.solve(curvature, gradient) / spread
+    bias = term.bias - 4 * residual.mean() - change @ centre
     return replace(term, weights=term.weights + change, bias=float(bias))
 
 
-def _terms_of(model: Model) -> list[Traversability]:
-    return [term for _, term in (model.factor or Factor()).terms if isinstance(term, Traversability)]
+def _term_of(model: Model) -> tuple[float, Traversability | None]:
+    terms = (model.factor or Factor()).terms
+    return next(
+        ((strength, term) for strength, term in terms if isinstance(term, Traversability)), (0.0, None)
+    )
 
 
 def _with(model: Model, term: Traversability, strength: float = 1.0) -> Model:
-    factor, old = model.factor or Factor(), _terms_of(model)
-    others = tuple(each for each in factor.terms if each[1] not in old)
+    factor = model.factor or Factor()
+    others = tuple(each for each in factor.terms if not isinstance(each[1], Traversability))
     return replace(model, factor=replace(factor, terms=(*others, (strength, term))))
 
 

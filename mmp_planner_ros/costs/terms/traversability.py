@@ -29,6 +29,7 @@ class Traversability(Term):
     curve: tuple[float, float, float]  # certain, height, power
     forest: Forest | None = None  # it counts features as `weights` does
     share: float = 0.0
+    driven: FloatArray | None = None  # the mean of driven terrain, while the term is being learned online
 
     @classmethod
     def from_json(cls, entry: Any, size: int) -> Traversability:
@@ -39,7 +40,8 @@ class Traversability(Term):
             raise ValueError('"curve" must hold numbers from 0.01 to 10')
         forest = entry["forest"] and Forest.from_json(entry["forest"], len(slots))
         bias, share = float(numbers(entry, "bias")), number(entry, "share", 0, 1)
-        return cls(low, high, weights, bias, slots, tuple(curve.tolist()), forest or None, share)
+        driven = None if entry.get("driven") is None else numbers(entry, "driven", len(slots))
+        return cls(low, high, weights, bias, slots, tuple(curve.tolist()), forest or None, share, driven)
 
     def describe(self, strength: float) -> str:
         return "avoid terrain unlike any that was driven"
