@@ -40,7 +40,7 @@ def kills(folder: Path, count: int, seed: int) -> bool:
         # A session to each life, since DDS takes many seconds to notice that a killed peer is gone.
         with Session(folder) as session:
             session.show(world.grid)
-            trainer = session.start("trainer")
+            trainer = session.start("trainer", auto_refit=False)
             session.teach(routes[0])
             for at in random.integers(len(routes), size=30):
                 session.send(routes[at])
@@ -102,7 +102,7 @@ def soak(folder: Path, minutes: float, seed: int) -> bool:
             session.spin(max(began + (tick + 1) / 10 - time.monotonic(), 0.001))
         session.wait(lambda: len(session.reports) == sent, "every verdict")
         learned = sum(report.saved for report in session.reports)
-        session.costmap(learned)
+        session.costmap(session.reports[-1].model_steps)
         reasons = {report.reason for report in session.reports if not report.saved}
     print(
         f"{ticks} grids; {sent} paths and as many verdicts; {learned} learned; the rest: {'; '.join(reasons)}"

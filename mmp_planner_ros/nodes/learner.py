@@ -1,26 +1,27 @@
-"""Learning off the executor's thread: one queue for demonstrations and requests, and refits beside it."""
+"""Learning off the executor's thread: one queue for trips and requests, and refits and reviews beside it."""
 
 from __future__ import annotations
 
 import logging
 import queue
 import threading
-from collections import Counter
+import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
-
-import numpy as np
 
 from ..costs.model import Model
 from ..demonstrations.demonstration import Demonstration, Verdict
 from ..errors import MmpError
 from ..learning.online import Step
-from ..limits import MAX_QUEUED, MAX_QUEUED_BYTES, require_within
-from ..store.history import History
-from ..store.store import Revision
+from ..store.formats import Revision
+from ..store.history import REFIT, History, Review
+from ..store.trips import UNCHECKED
+from .backlog import Backlog
 
 RETRY = 2.0  # seconds between attempts on a disk that is full
+LULL = 3.0  # seconds without a trip, after which the learner refits or reviews
 
 log = logging.getLogger(__name__)
 
@@ -29,26 +30,47 @@ class Listener(Protocol):
     """Called on the learner's thread."""
 
     def on_model(self, model: Model) -> None: ...
-    def on_verdict(self, verdict: Verdict, number: int = 0, slack: float = 0.0) -> None: ...
     def on_step(self, step: Step, frame: str) -> None: ...
+    def on_verdict(
+        self, verdict: Verdict, number: int = 0, slack: float = 0.0, revised: bool = False
+    ) -> None: ...
 
 
 class _CancelledError(Exception):
-    """Ends a refit whose result is no longer wanted."""
+    """Ends a pass whose result is no longer wanted."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Pass:
+    """Work on all kept trips, in a thread of its own: a refit, or else a review of what `model` follows."""
+
+    revision: Revision
+    model: Model
+    refits: bool
+    asked: bool
+    began: float
 
 
 class Learner:
-    """Everything happens in the order in which it was asked, so an undo follows the teaching before it."""
+    """Everything happens in the order in which it was asked, so an undo follows the teaching before it.
 
-    def __init__(self, history: History, listener: Listener) -> None:
-        self.history, self._listener = history, listener
-        self.refit_status = "none"
-        self._refitting: Revision | None = None  # what the refit under way started from
-        self._refits: list[threading.Thread] = []  # a cancelled one takes a moment to end
+    Other threads read the history through `snapshot`.
+    """
+
+    def __init__(self, history: History, listener: Listener, auto_refit: bool = False) -> None:
+        self.history, self._listener, self._auto_refit = history, listener, auto_refit
+        self.snapshot = history.snapshot()
+        self.refit_status, self.review_fault = "none", ""
+        self.unsaved = ""  # what closing could not write
+        self._opened_at = history.revision
+        self._pass: _Pass | None = None
+        self._threads: list[threading.Thread] = []  # a cancelled pass takes a moment to end
+        self._no_refit_at: Revision | None = None  # where one failed, or was undone
+        self._rest_until = 0.0
         self._jobs: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
-        self._backlog = _Backlog()
+        self._backlog = Backlog()
         self._turn = threading.Lock()  # held by whoever uses the history
-        self._announced: Model | None = None
+        self._announced = history.model
         self._thread = threading.Thread(target=self._work, name="learner", daemon=True)
         self._thread.start()
 
@@ -56,10 +78,16 @@ class Learner:
         """Finish what is queued, and drop a refit."""
         self._jobs.put(None)
         self._thread.join()
+        store = self.history.store
         with self._turn:
-            self._refitting = None
-            self.history.store.folder.close()
-        for thread in self._refits:  # Python must not end while one of them is in C++
+            self._pass = None
+            store.folder.close()
+        if store.folder.fault and self.history.revision is not self._opened_at:
+            count = store.unsaved_trips
+            lost = f"{count} trip{'s' * (count > 1)}" if count else "the last changes"
+            self.unsaved = f"{lost} could not be saved: {store.folder.fault}"
+            log.error("%s", self.unsaved)
+        for thread in self._threads:  # Python must not end while one of them is in C++
             thread.join()
 
     @property
@@ -71,7 +99,7 @@ class Learner:
         self._jobs.put(lambda: self._listener.on_model(self.history.model))
 
     def submit(self, outcome: Demonstration | Verdict) -> None:
-        """Whatever is submitted gets exactly one verdict."""
+        """Whatever is submitted gets exactly one verdict that is not a revised one."""
         if isinstance(outcome, Verdict):
             self._jobs.put(partial(self._listener.on_verdict, outcome))
             return
@@ -82,40 +110,63 @@ class Learner:
             self.submit(Verdict(outcome.name, "rejected", str(error)))
 
     def request(self, action: Callable[[], str], answer: Callable[[bool, str], None]) -> None:
-        """Run `action`, a method of the history or `refit`, in its turn."""
+        """Run `action`, a method of the history or `undo` or `refit`, in its turn."""
         self._jobs.put(partial(self._serve, action, answer))
 
+    def undo(self) -> str:
+        """A refit that is taken back does not come again by itself, until there is another change."""
+        undone, message = self.history.revision, self.history.undo()
+        if undone.change == REFIT:
+            self._no_refit_at = self.history.revision
+        return message
+
     def refit(self) -> str:
-        if self._refitting:
+        if self._pass and self._pass.asked:
             raise MmpError(f"a refit is under way: {self.refit_status}")
-        revision = self.history.revision
-        if not revision.numbers:
-            raise MmpError("no demonstration is kept to refit on")
-        self._refitting, self.refit_status = revision, "0% done"
-        self._refits = [*filter(threading.Thread.is_alive, self._refits)]
-        self._refits.append(threading.Thread(target=self._fit, args=[revision], name="refit"))
-        self._refits[-1].start()
-        return (
-            f"refitting on {len(revision.numbers)} demonstrations; the result is swapped in when it is ready"
-        )
+        if not self.history.revision.numbers:
+            raise MmpError("no trip is kept to refit on")
+        self._begin(refits=True, asked=True)
+        return f"refitting on {len(self.history.revision.numbers)} trips; the result is swapped in when ready"
 
     def _work(self) -> None:
-        folder = self.history.store.folder
-        self._announced = self.history.model
         while True:
+            rest = self._rest_until - time.monotonic()
             try:
-                job = self._jobs.get(timeout=RETRY if folder.fault else None)
+                job = self._jobs.get(timeout=min(rest, RETRY) if rest > 0 else RETRY)
             except queue.Empty:
-                job = folder.flush
+                job = self._save
             if job is None:
                 return
             with self._turn:
                 try:
                     job()
+                    if self._jobs.empty():
+                        self._idle()
                 except Exception:  # no fault in one job may end the learning
                     log.exception("the learner met an unexpected error")
 
-    def _announce_change(self) -> None:
+    def _save(self) -> None:
+        if self.history.store.folder.fault:
+            self.history.store.folder.flush()
+            self._publish()
+
+    def _idle(self) -> None:
+        history = self.history
+        if self._pass or time.monotonic() < self._rest_until or not history.revision.numbers:
+            return
+        # After a start the review comes first, so that what a refit then changes can be told.
+        is_unchecked = not history.reviewed and any(trip.state == UNCHECKED for trip in self.snapshot.trips)
+        may_refit = self._auto_refit and not is_unchecked and self._no_refit_at is not history.revision
+        if may_refit and history.wants_refit:
+            self._begin(refits=True)
+        elif history.reviewed is not history.model:
+            self._begin(refits=False)
+
+    def _rest(self, seconds: float) -> None:
+        self._rest_until = max(self._rest_until, time.monotonic() + seconds)
+
+    def _publish(self) -> None:
+        self.snapshot = self.history.snapshot()
         if self.history.model is not self._announced:
             self._announced = self.history.model
             self._listener.on_model(self._announced)
@@ -127,55 +178,93 @@ class Learner:
         except Exception as error:
             self._listener.on_verdict(Verdict(demonstration.name, "rejected", _explain(error)))
             return
-        self._announce_change()
+        self._publish()
         self._listener.on_verdict(step.verdict, number, step.slack)
-        if number and not self.waiting:  # the routes take two more plans, which a burst need not wait for
+        if number:
+            self._rest(LULL)
+        if number and not self.waiting:
             self._listener.on_step(step, demonstration.grid.frame)
 
     def _serve(self, action: Callable[[], str], answer: Callable[[bool, str], None]) -> None:
+        before = self.history.revision
         try:
             success, message = True, action()
         except Exception as error:
             success, message = False, _explain(error)
-        if self._refitting and not self.history.extends(self._refitting):
-            self._refitting, self.refit_status = None, "cancelled"
-            message += "; this cancelled the refit"
-        self._announce_change()
+        if self._pass and not self.history.extends(self._pass.revision):
+            message += "; this cancelled the refit" * self._pass.asked
+            self.refit_status = "cancelled" if self._pass.refits else self.refit_status
+            self._pass = None
+        if self.history.revision is not before:
+            self._rest(LULL)
+            if fault := self.history.store.folder.fault:
+                success, message = False, f"{message}, but only in memory, which a restart loses: {fault}"
+        self._publish()
         answer(success, message)
 
-    def _fit(self, revision: Revision) -> None:
-        def progress(share: float) -> None:
-            if self._refitting is not revision:
-                raise _CancelledError
-            self.refit_status = f"{share:.0%} done"
+    def _begin(self, refits: bool, asked: bool = False) -> None:
+        self._pass = _Pass(self.history.revision, self.history.model, refits, asked, time.monotonic())
+        if refits:
+            self.refit_status = "0% done"
+        earlier = [*filter(threading.Thread.is_alive, self._threads)]
+        self._threads = [
+            *earlier,
+            threading.Thread(target=self._run, args=[self._pass, earlier], name="refit"),
+        ]
+        self._threads[-1].start()
 
-        def demonstrations() -> Iterator[Demonstration]:
-            for number in revision.numbers:
+    def _run(self, own: _Pass, earlier: list[threading.Thread]) -> None:
+        def progress(share: float) -> None:
+            if self._pass is not own:
+                raise _CancelledError
+            if own.refits:
+                self.refit_status = f"{share:.0%} done"
+
+        def trips() -> Iterator[Demonstration]:
+            for number in own.revision.numbers:
                 with self._turn:
                     progress(0.0)
-                    found = [*self.history.demonstrations([number])]
+                    found = [*self.history.store.demonstrations([number])]
                 yield from found
 
+        for thread in earlier:  # two passes at once would take twice the memory
+            thread.join()
         try:
-            self._jobs.put(partial(self._finish, revision, self.history.fit(demonstrations(), progress)))
+            history = self.history
+            result = history.fit(trips(), progress) if own.refits else history.review(own.model, trips())
+            self._jobs.put(partial(self._finish, own, result))
         except _CancelledError:
             pass
         except Exception as error:
-            self._jobs.put(partial(self._finish, revision, _explain(error)))
+            self._jobs.put(partial(self._finish, own, _explain(error)))
 
-    def _finish(self, revision: Revision, result: Model | str) -> None:
-        """`result` is the fitted model, or why there is none."""
-        if self._refitting is not revision:
+    def _finish(self, own: _Pass, result: Review | str) -> None:
+        """`result` is what the pass found, or why it failed."""
+        if self._pass is not own:
             return
-        self._refitting = None
+        self._pass, history = None, self.history
+        self._rest(time.monotonic() - own.began)  # so passes take at most half of the time
         if isinstance(result, str):
-            self.refit_status = f"failed: {result}"
-            log.error("the refit %s", self.refit_status)
+            if own.refits:
+                self.refit_status, self._no_refit_at = f"failed: {result}", history.revision
+            else:
+                self.review_fault, history.reviewed = result, own.model
+            log.error("the %s failed: %s", "refit" if own.refits else "review of the trips", result)
+            self._publish()
             return
-        self.history.adopt(result, revision)
-        self._announce_change()
-        self.refit_status = f"finished on {len(revision.numbers)} demonstrations"
-        log.info("the refit %s", self.refit_status)
+        if own.refits:
+            history.adopt(result.model, own.revision, asked=own.asked)
+        # Once the model has moved on, the verdicts are out of date, and the next pass gives new ones.
+        is_usable = result.model is history.model or not own.refits
+        revised = history.note(result) if is_usable else []
+        self.review_fault = ""
+        self._publish()
+        for trip in map(self.snapshot.known.__getitem__, revised):
+            assert trip.verdict
+            self._listener.on_verdict(trip.verdict, trip.number, revised=True)
+        if own.refits:
+            self.refit_status = f"finished on {len(own.revision.numbers)} trips"
+            log.info("the refit %s: %s", self.refit_status, self.snapshot.tally())
 
 
 def _explain(error: Exception) -> str:
@@ -183,34 +272,3 @@ def _explain(error: Exception) -> str:
         return str(error)
     log.error("the learner met an unexpected error", exc_info=error)
     return f"unexpected error: {error!r}"
-
-
-class _Backlog:
-    """How much waits. A map that many demonstrations share counts once."""
-
-    def __init__(self) -> None:
-        self.count = self._bytes = 0
-        self._holders: Counter[int] = Counter()
-        self._lock = threading.Lock()
-
-    def add(self, demonstration: Demonstration) -> None:
-        with self._lock:
-            arrays = _arrays(demonstration)
-            more = sum(size for key, size in arrays.items() if key not in self._holders)
-            require_within("demonstrations waiting to be learned", self.count + 1, MAX_QUEUED)
-            if self.count:
-                require_within("bytes waiting to be learned", self._bytes + more, MAX_QUEUED_BYTES)
-            self._holders.update(arrays.keys())
-            self.count, self._bytes = self.count + 1, self._bytes + more
-
-    def remove(self, demonstration: Demonstration) -> None:
-        with self._lock:
-            arrays = _arrays(demonstration)
-            self._holders -= Counter(arrays.keys())
-            self._bytes -= sum(size for key, size in arrays.items() if key not in self._holders)
-            self.count -= 1
-
-
-def _arrays(demonstration: Demonstration) -> dict[int, int]:
-    arrays: list[np.ndarray] = [demonstration.points, *demonstration.grid.layers.values()]
-    return {id(array): array.nbytes for array in arrays}

@@ -38,13 +38,19 @@ TRAINER = _COMMON | {
     "teach_button": Setting(
         -1, "The button on joy that turns teach mode on and off; -1 for none.", (-1, 255), True
     ),
-    "refit_method": Setting("", "The method of the refit service. If empty, the most accurate."),
-    "robot_radius": Setting(Inflation.robot_radius, "In metres, as in Nav2's global costmap.", (0.0, 100.0)),
-    "inflation_radius": Setting(
-        Inflation.inflation_radius, "In metres, as in Nav2's inflation layer.", (0.0, 100.0)
+    "site": Setting("", "Which of several identical floors is being taught.", live=True),
+    "ignored_layers": Setting([""], "Layers that are not learned from. Names may have wildcards."),
+    "auto_refit": Setting(True, "Refit in the background whenever teaching lulls."),
+    "learn_takeovers": Setting(False, "Learn from takeovers from Nav2 outside teach mode too.", live=True),
+    "refit_method": Setting("", "The method of a refit. If empty, the most accurate."),
+    "global_costmap": Setting(
+        "global_costmap/global_costmap",
+        "The costmap node of Nav2 that is asked for its footprint and inflation. If empty, none is.",
     ),
+    "robot_radius": Setting(Inflation.robot_radius, "In metres, until Nav2 answers.", (0.0, 100.0)),
+    "inflation_radius": Setting(Inflation.inflation_radius, "In metres, until Nav2 answers.", (0.0, 100.0)),
     "cost_scaling_factor": Setting(
-        Inflation.cost_scaling_factor, "As in Nav2's inflation layer.", (0.0, 100.0)
+        Inflation.cost_scaling_factor, "Of the inflation layer, until Nav2 answers.", (0.0, 100.0)
     ),
 }
 

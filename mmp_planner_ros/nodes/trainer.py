@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import logging
+import math
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import astuple
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,30 +17,35 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
+from visualization_msgs.msg import MarkerArray
 
 from mmp_planner_ros.msg import Report
 from mmp_planner_ros.srv import Forget, ModelFile
 
 from ..codecs.inputs import ASSISTED, DEMONSTRATION, GOAL, GRID, INPUTS, Input
 from ..costs.model import Model
-from ..demonstrations.demonstration import Verdict
+from ..demonstrations.demonstration import Demonstration, Verdict
 from ..demonstrations.intake import NO_GRID, Intake
 from ..demonstrations.pairing import Outcome
 from ..errors import MmpError
 from ..features.inflation import Inflation
 from ..files.model_file import load_model, model_to_json
 from ..files.priors_file import load_priors
+from ..grids import OCCUPANCY, Grid
 from ..learning.online import Step
 from ..learning.train import METHODS
 from ..limits import MAX_QUEUED
-from ..store.history import History
+from ..store.history import History, described
 from ..store.store import Store
+from ..store.trips import state_of
+from .global_costmap import GlobalCostmap
 from .health import ERROR, WARN, Problem
 from .learner import Learner
 from .managed import ManagedNode, run
 from .messages import encode_path
 from .settings import TRAINER
 from .subscriptions import Subscription
+from .trip_view import TripView
 
 log = logging.getLogger(__name__)
 
@@ -48,8 +54,11 @@ class Trainer(ManagedNode):
     def __init__(self) -> None:
         super().__init__("trainer", TRAINER)
         self._paused = self._pressed = False
+        self.lost_changes = False  # whether a store was closed with some unsaved
         self._paths = 0
         self._outcomes: Counter[str] = Counter()
+        self._nav2: GlobalCostmap | None = None
+        self._nav2_inflation: Inflation | None = None
         self._answered = self.create_guard_condition(lambda: None)
 
     def set_up(self) -> None:
@@ -59,24 +68,31 @@ class Trainer(ManagedNode):
             self.publisher(PathMessage, f"mmp/{name}_route") for name in ("teacher", "old", "new")
         ]
         self._history = self._open_history()
-        self._learner = Learner(self._history, self)
-        self.configured.callback(self._learner.close)
+        self._learner = Learner(self._history, self, self.setting("auto_refit"))
+        self.configured.callback(self._close_learner)
+        self._view = TripView(self.publisher(MarkerArray, "mmp/trips").publish)
+        self.configured.callback(self._view.close)
+        self._nav2, self._nav2_inflation = None, None
+        if name := self.setting("global_costmap"):
+            self._nav2 = GlobalCostmap(self, name)
+            self.configured.callback(self._nav2.close)
         self._offer_services()
 
     def start(self) -> None:
         teaching = self.setting("teach") and not self._paused
-        self._intake = intake = Intake(teaching, self.setting("base_frame") or None)
+        ignored = [*filter(None, self.setting("ignored_layers") or ())]
+        self._intake = intake = Intake(teaching, self.setting("base_frame") or None, ignored_layers=ignored)
+        self._map: Grid | None = None
         self.active.callback(lambda: self._submit(intake.flush()))
         self.active.callback(self.inputs.drain)
-        self.take_grids(partial(self._on_message, GRID), GRID.depth, prompt=False)
+        self.take_grids(self._on_grid, GRID.depth, prompt=False)
         self._subscribed = {self._subscribe(row, topic): row for row in INPUTS for topic in row.topics}
         self.inputs.add(Subscription("joy", ["sensor_msgs/msg/Joy"], self._on_joy, 200))
+        self._watch_takeovers()
         self._learner.announce()
 
     def _open_history(self) -> History:
-        self._inflation = Inflation(
-            *map(self.setting, ("robot_radius", "inflation_radius", "cost_scaling_factor"))
-        )
+        given = Inflation(*map(self.setting, ("robot_radius", "inflation_radius", "cost_scaling_factor")))
         priors = load_priors(Path(self.setting("priors")).expanduser()) if self.setting("priors") else None
         first = load_model(Path(self.setting("model")).expanduser()) if self.setting("model") else None
         if (method := self.setting("refit_method")) not in ("", *METHODS):
@@ -84,17 +100,24 @@ class Trainer(ManagedNode):
         usual = Path(os.environ.get("ROS_HOME") or "~/.ros", "mmp", self.get_namespace().lstrip("/"))
         store = Store(Path(self.setting("store") or usual).expanduser().absolute())
         self.configured.callback(store.folder.close)
-        history = History(store, priors, self._inflation, first, method or None)
-        log.info("%d demonstrations are kept in %s", len(history.revision.numbers), store.folder.path)
+        history = History(store, priors, None if given == Inflation() else given, first, method or None)
+        log.info("%d trips are kept in %s", len(history.revision.numbers), store.folder.path)
         if first and history.resumed:
             log.warning("the store has a model already, so the model parameter is ignored; load replaces it")
         return history
+
+    def _close_learner(self) -> None:
+        self._learner.close()
+        self.lost_changes |= bool(self._learner.unsaved)
 
     # Inputs
 
     def _submit(self, outcomes: list[Outcome]) -> None:
         for outcome in outcomes:
-            self._learner.submit(outcome)
+            site = self.setting("site")
+            self._learner.submit(
+                replace(outcome, site=site) if isinstance(outcome, Demonstration) else outcome
+            )
 
     def _subscribe(self, row: Input, topic: str) -> Subscription:
         whole_route = row is DEMONSTRATION
@@ -105,6 +128,14 @@ class Trainer(ManagedNode):
 
     def _on_message(self, row: Input, topic: str, message: Any) -> None:
         self._submit(row.take(self._intake, topic, message))
+
+    def _on_grid(self, topic: str, message: Any) -> None:
+        """Sites are sought in the occupancy map, or else in a grid that stays in place."""
+        grid, stamp = GRID.decode(message)
+        self._submit(GRID.feed(self._intake, topic, (grid, stamp)))
+        fusion = self._intake.fusion
+        if OCCUPANCY in grid.layers or OCCUPANCY not in fusion.layers:
+            self._map = None if fusion.rolls(topic) and OCCUPANCY not in grid.layers else grid
 
     def _on_path(self, message: PathMessage) -> None:
         """Unlike other messages, a path gets a verdict even if it cannot be read."""
@@ -125,11 +156,22 @@ class Trainer(ManagedNode):
         if self._pressed and not was_pressed:
             log.info("%s", self._teach(not self._intake.teaching))
 
+    def _watch_takeovers(self) -> None:
+        self._submit(self._intake.set_takeovers(self.setting("learn_takeovers") and not self._paused))
+
     def on_tick(self) -> None:
+        self._watch_takeovers()
         self._submit(self._intake.tick())
         for subscription, row in self._subscribed.items():
             if row in (GOAL, ASSISTED) and not subscription.offers:  # a server that died has no goal
                 self._submit(row.feed(self._intake, subscription.topic, False))
+        self._view.update(self._learner.snapshot, self._map, self.setting("site"))
+        if self._nav2:
+            self._nav2.poll()
+            if (found := self._nav2.inflation) and found != self._nav2_inflation:
+                self._nav2_inflation = found
+                use = partial(self._history.use_inflation, found)
+                self._learner.request(use, lambda _, line: log.info("%s", line))
 
     # Services
 
@@ -141,11 +183,11 @@ class Trainer(ManagedNode):
             "resume": (Trigger, lambda _: self._pause(False)),
         }
         in_turn: dict[str, tuple[Any, Callable[[Any], str]]] = {
-            "undo": (Trigger, lambda _: history.undo()),
+            "undo": (Trigger, lambda _: self._learner.undo()),
             "forget": (Forget, lambda request: history.forget(request.number)),
             "reset": (Trigger, lambda _: history.reset()),
             "refit": (Trigger, lambda _: self._learner.refit()),
-            "list": (Trigger, lambda _: history.describe()),
+            "list": (Trigger, lambda _: history.snapshot().describe()),
             "save": (ModelFile, lambda request: history.save(_model_path(request))),
             "load": (ModelFile, lambda request: history.load(_model_path(request))),
         }
@@ -187,6 +229,7 @@ class Trainer(ManagedNode):
         if paused:
             self._teach(False)
         self._paused = paused
+        self._watch_takeovers()
         return "paused: nothing is learned until resume" if paused else "resumed"
 
     # Outputs, from the learner's thread
@@ -194,15 +237,26 @@ class Trainer(ManagedNode):
     def on_model(self, model: Model) -> None:
         self._model_out.publish(String(data=model_to_json(model)))
 
-    def on_verdict(self, verdict: Verdict, number: int = 0, slack: float = 0.0) -> None:
-        self._outcomes[verdict.outcome] += 1
-        log.log(logging.INFO if number else logging.WARNING, "%s%s", f"#{number} " if number else "", verdict)
+    def on_verdict(
+        self, verdict: Verdict, number: int = 0, slack: float = 0.0, revised: bool = False
+    ) -> None:
+        self._outcomes[verdict.outcome] += not revised
+        log.log(logging.INFO if verdict.followed else logging.WARNING, "%s%s", "revised: " * revised, verdict)
+        now = self._learner.snapshot
         report = Report(
-            header=self.header(), name=verdict.name, outcome=verdict.outcome, reason=verdict.reason
+            header=self.header(),
+            name=verdict.name,
+            outcome=verdict.outcome,
+            reason=verdict.reason,
+            number=number,
+            saved=bool(number) and not now.fault,
+            slack=float(slack),
+            model_steps=now.model.steps % 2**32,
+            state=state_of(verdict) if number else "",
+            followed=bool(verdict.followed),
+            distance=math.nan if verdict.distance is None else float(verdict.distance),
+            revised=revised,
         )
-        report.number, report.slack = number, float(slack)
-        report.saved = bool(number) and not self._history.store.folder.fault
-        report.model_steps = self._history.model.steps % 2**32
         self._reports.publish(report)
 
     def on_step(self, step: Step, frame: str) -> None:
@@ -212,30 +266,36 @@ class Trainer(ManagedNode):
     # Diagnostics
 
     def problems(self) -> Iterator[Problem]:
-        store, inflation = self._history.store, self._history.model.recipe.inflation
-        if fault := store.folder.fault:
-            yield ERROR, f"{fault}; learning goes on in memory, and is saved when the disk allows"
-        if store.damage:
-            yield WARN, store.damage[0] + f" (and {len(store.damage) - 1} more)" * (len(store.damage) > 1)
+        now = self._learner.snapshot
+        if now.fault:
+            yield ERROR, f"{now.fault}; learning goes on in memory, and is saved when the disk allows"
+        if now.damage:
+            yield WARN, now.damage[0] + f" (and {len(now.damage) - 1} more)" * (len(now.damage) > 1)
+        if self._view.site_problem:
+            yield WARN, self._view.site_problem
         if (problem := self._intake.problem) and problem != NO_GRID:
             yield WARN, problem
         if self._paused:
             yield WARN, "paused"
         if self._intake.teaching and self._intake.has_goal:
-            yield WARN, "Nav2 has a goal, so this driving is not learned from"
+            yield WARN, "Nav2 has a goal, so only a takeover is learned from"
         if self._learner.refit_status.startswith("failed"):
             yield WARN, f"the refit {self._learner.refit_status}"
-        if inflation != self._inflation:
-            yield WARN, f"the model keeps its radii and scaling {astuple(inflation)} until a refit or a reset"
+        if self._learner.review_fault:
+            yield WARN, f"the trips' states are out of date: {self._learner.review_fault}"
+        if now.has_other_inflation:
+            yield WARN, f"the model keeps {described(now.model.recipe.inflation)} until a refit or a reset"
 
     def summary(self) -> tuple[str, dict[str, object]]:
+        now = self._learner.snapshot
         facts: dict[str, object] = {
             "teaching": self._intake.teaching,
             "layers": ", ".join(self._intake.fusion.layers),
-            "kept": len(self._history.revision.numbers),
+            "kept": len(now.revision.numbers),
+            "trips": now.tally(),
             "waiting": self._learner.waiting,
             "refit": self._learner.refit_status,
-            "store": self._history.store.folder.path,
+            "store": self._history.store.path,
         }
         facts |= {outcome: self._outcomes[outcome] for outcome in ("used", "trimmed", "rejected")}
         return "teaching" if self._intake.teaching else "ready; teach mode is off", facts
@@ -248,4 +308,10 @@ def _model_path(request: Any) -> str:
 
 
 def main() -> int:
-    return run(Trainer)
+    made: list[Trainer] = []
+
+    def make() -> Trainer:
+        made.append(Trainer())
+        return made[0]
+
+    return run(make) or int(made[0].lost_changes)

@@ -26,6 +26,7 @@ class Folder:
         self.path, self._sections = path, sections
         self.fault: str | None = None  # why changes are waiting
         self.sizes: dict[str, int] = {}  # of every file, in bytes
+        self.bytes = 0  # their sum
         self._unsaved: dict[str, bytes] = {}
         self._changes: deque[Callable[[], object]] = deque([self._prepare])
         self._lock: int | None = None
@@ -46,15 +47,19 @@ class Folder:
     def unsaved_bytes(self) -> int:
         return sum(map(len, self._unsaved.values()))
 
+    def is_unsaved(self, name: str) -> bool:
+        return name in self._unsaved
+
     def read(self, name: str) -> bytes:
         return self._unsaved.get(name) or (self.path / name).read_bytes()
 
     def write(self, name: str, content: bytes) -> None:
+        self.bytes += len(content) - self.sizes.get(name, 0)
         self.sizes[name], self._unsaved[name] = len(content), content
         self._changes.append(partial(self._write, name, content))
 
     def remove(self, name: str) -> None:
-        self.sizes.pop(name, None)
+        self.bytes -= self.sizes.pop(name, 0)
         self._changes.append(partial(self._remove, name))
 
     def set_aside(self, why: str) -> Path:
@@ -86,6 +91,7 @@ class Folder:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             files = [file for section in self._sections for file in self.path.glob(f"{section}/[!.]*")]
             self.sizes |= {f"{file.parent.name}/{file.name}": file.lstat().st_size for file in files}
+            self.bytes = sum(self.sizes.values())
         except OSError as error:
             if self._lock is not None:
                 os.close(self._lock)

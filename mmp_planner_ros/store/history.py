@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from ..costs.model import Model
 from ..demonstrations.demonstration import Demonstration, Verdict
@@ -11,20 +14,38 @@ from ..errors import MmpError
 from ..features.inflation import Inflation
 from ..features.spec import FeatureSpec
 from ..files.model_file import load_model, save_model
+from ..grids import Grid
 from ..learning.online import Step, step
 from ..learning.priors.priors import Priors
+from ..learning.sites import review
 from ..learning.train import train
 from ..limits import MAX_REFIT_BYTES, require_within
-from .store import Revision, Store
+from .formats import VERSION, Revision, name_of
+from .store import Store, bytes_of
+from .trips import UNCHECKED, Finding, Snapshot, state_of
 
-START = "the start"
-LISTED = 50  # demonstrations that `describe` names
+START, REFIT = "the start", "the refit"
+WHOLE_MAP_BYTES = 128_000_000  # up to this a trip keeps its whole grid, by which its site is recognised
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    """A model, and what it does with each trip, by the trip's name."""
+
+    model: Model
+    findings: dict[str, Finding]
+
+    @classmethod
+    def of(cls, model: Model, trips: Sequence[Demonstration], verdicts: Iterable[Verdict]) -> Review:
+        named = {trip.name: trip for trip in trips}
+        return cls(model, {each.name: Finding.of(model, named[each.name], each) for each in verdicts})
 
 
 class History:
     """One thread at a time may use it. Methods that answer a service return a line for the operator.
 
     `first` is the model that an empty store starts from; `method` is the one that a refit uses.
+    With no `inflation`, that of the stored model stands.
     """
 
     def __init__(
@@ -35,18 +56,19 @@ class History:
         first: Model | None = None,
         method: str | None = None,
     ) -> None:
-        self.store, self._priors, self._inflation, self._method = store, priors, inflation, method
-        self._blank = (priors and priors.start) or Model.untrained(
-            FeatureSpec(inflation=inflation or Inflation())
-        )
+        self.store, self._priors, self._method = store, priors, method
+        self._inflation = inflation or Inflation()
+        self.reviewed: Model | None = None  # the last model under which all trips were judged
         self.resumed = bool(store.revision and store.revision.change != START)
         if self.resumed:
             self._restore()
         else:
             self._rebase(START, first or self._blank, (), undoable=False)
+        if inflation is None and self.has_other_inflation:
+            self._inflation = self.model.recipe.inflation
         for number in [*store.unlisted]:
-            if demonstration := store.demonstration(number):
-                self._keep(number, step(self.model, demonstration, priors))
+            if trip := store.demonstration(number):
+                self._keep(number, trip, step(self.model, trip, priors))
             store.unlisted.remove(number)
         store.folder.flush()
 
@@ -55,17 +77,44 @@ class History:
         assert self.store.revision
         return self.store.revision
 
-    def learn(self, demonstration: Demonstration) -> tuple[int, Step]:
+    @property
+    def is_loaded(self) -> bool:
+        """Whether the model rests on a file's, and so may know what no kept trip shows."""
+        if self.revision.refitted:
+            return False
+        base, blank = self.store.model(self.revision.base) or self._blank, self._blank
+        return base.steps != blank.steps or not np.array_equal(base.weights, blank.weights)
+
+    @property
+    def has_other_inflation(self) -> bool:
+        return not _alike(self.model.recipe.inflation, self._blank.recipe.inflation)
+
+    @property
+    def wants_refit(self) -> bool:
+        """Whether a refit has something to add and nothing to drop. A format 1 store waits for a change."""
+        now = self.revision
+        is_behind = now.covered < len(now.numbers) or self.has_other_inflation
+        return bool(now.numbers) and is_behind and now.version == VERSION and not self.is_loaded
+
+    def snapshot(self) -> Snapshot:
+        store = self.store
+        disk = store.folder.fault, tuple(store.damage)
+        return Snapshot(self.revision, self.model, dict(store.trips), *disk, self.has_other_inflation)
+
+    def learn(self, given: Demonstration) -> tuple[int, Step]:
         """Take one step. The number is 0 for a rejected demonstration, which is not kept."""
+        latest = next(reversed(self.store.trips.values()), None)
+        date = max(time.time(), latest.date + 1e-3 if latest else 0)  # a robot's clock may be set back
         try:
-            demonstration = demonstration.cropped()
-            outcome = step(self.model, demonstration, self._priors)
+            trip = replace(given, name=name_of(self.store.next_number), date=date)
+            trip = trip if bytes_of(trip.grid) <= WHOLE_MAP_BYTES else trip.cropped()
+            outcome = step(self.model, trip, self._priors)
             if outcome.verdict.outcome == "rejected":
-                return 0, outcome
-            number = self.store.add_demonstration(demonstration)
+                return 0, replace(outcome, verdict=replace(outcome.verdict, name=given.name))
+            number = self.store.add_demonstration(trip)
         except MmpError as error:
-            return 0, Step(self.model, Verdict(demonstration.name, "rejected", str(error)))
-        self._keep(number, outcome)
+            return 0, Step(self.model, Verdict(given.name, "rejected", str(error)))
+        self._keep(number, trip, outcome)
         return number, outcome
 
     def undo(self) -> str:
@@ -78,27 +127,23 @@ class History:
         return self.forget(undoable=False)
 
     def forget(self, number: int = 0, *, undoable: bool = True) -> str:
-        """Go on as if one demonstration, by default the latest, had never been seen."""
+        """Go on as if one trip, by default the latest, had never been seen."""
         old = self.revision
         if not old.numbers:
-            raise MmpError("no demonstration is kept")
+            raise MmpError("no trip is kept")
         number = number or old.numbers[-1]
         if number not in old.numbers:
-            raise MmpError(f"no demonstration has the number {number}; the list service gives those kept")
+            raise MmpError(f"no trip has the number {number}; the list service gives those kept")
         numbers = tuple(other for other in old.numbers if other != number)
         in_base = number in old.numbers[: old.covered]
         covered, base = old.covered - in_base, self.store.model(old.base)
         if base is None or (in_base and old.refitted and not covered):
             base, covered = self._blank, 0
         elif in_base and old.refitted:
-            base = self.fit(self.demonstrations(numbers[:covered]))
-        self._rebase(f"forgetting demonstration {number}", base, numbers, covered, old.refitted, undoable)
-        caveat = (
-            "; the loaded model keeps what it knew of it until a refit"
-            if in_base and not old.refitted
-            else ""
-        )
-        return f"forgot demonstration {number}{caveat}"
+            base = self.fit(self.store.demonstrations(numbers[:covered])).model
+        self._rebase(f"forgetting {name_of(number)}", base, numbers, covered, old.refitted, undoable)
+        caveat = "; the loaded model keeps what it knew of it until a refit" * (in_base and not old.refitted)
+        return f"forgot {name_of(number)}{caveat}"
 
     def reset(self) -> str:
         copy = self.store.folder.set_aside("reset")
@@ -114,64 +159,88 @@ class History:
         save_model(self.model, path)
         return f"saved {path}"
 
-    def describe(self) -> str:
-        numbers = self.revision.numbers
-        lines = [f"{len(numbers)} demonstrations are kept; the last change was {self.revision.change}"]
-        for number in numbers[-LISTED:]:
-            demonstration = self.store.demonstration(number)
-            lines.append(f"{number}: {demonstration.name if demonstration else 'lost'}")
-        return "\n".join(lines)
+    def use_inflation(self, found: Inflation) -> str:
+        """For the next refit; and at once, if nothing has been learned."""
+        self._inflation = found
+        if self.has_other_inflation and not self.revision.numbers and not self.is_loaded:
+            self._rebase(None, self._blank, ())
+        return f"Nav2's global costmap has {described(found)}"
 
-    def demonstrations(self, numbers: Sequence[int]) -> Iterator[Demonstration]:
-        return filter(None, map(self.store.demonstration, numbers))
+    # These two change nothing here, so any thread may call them.
 
-    def fit(
-        self, demonstrations: Iterator[Demonstration], progress: Callable[[float], None] | None = None
-    ) -> Model:
-        """Train from nothing, as `mmp train` does. This changes nothing here, so any thread may call it."""
-        return train(
-            _bounded(demonstrations),
+    def fit(self, trips: Iterable[Demonstration], progress: Callable[[float], None] | None = None) -> Review:
+        """Train from nothing, as `mmp train` does."""
+        held, verdicts = [*_bounded(trips)], list[Verdict]()
+        model = train(
+            held,
             self._method,
             priors=self._priors,
             inflation=self._inflation,
+            on_verdict=verdicts.append,
             progress=progress,
         )
+        if self._method == "online":  # its verdicts are from before the later steps
+            return self.review(model, held)
+        return Review.of(model, held, verdicts)
+
+    def review(self, model: Model, trips: Iterable[Demonstration]) -> Review:
+        held = [*_bounded(trips)]
+        return Review.of(model, held, review(model, held, self._priors) if held else ())
 
     def extends(self, earlier: Revision) -> bool:
         """Whether all that has happened since `earlier` is more teaching."""
         now = self.revision
         return now.base == earlier.base and now.numbers[: len(earlier.numbers)] == earlier.numbers
 
-    def adopt(self, fitted: Model, earlier: Revision) -> None:
-        """Swap in a model that was fitted at `earlier`, and step through what has been taught since."""
-        self._rebase("the refit", fitted, self.revision.numbers, len(earlier.numbers), refitted=True)
+    def adopt(self, fitted: Model, earlier: Revision, *, asked: bool = True) -> None:
+        """Swap in a model that was fitted at `earlier`, and step through what has been taught since.
 
-    def _keep(self, number: int, outcome: Step) -> None:
-        old = self.revision
-        change = f"demonstration {number} ({outcome.verdict.name})"
-        model = self.store.add_model(outcome.model)
-        self.store.commit(
-            replace(old, change=change, model=model, numbers=(*old.numbers, number), last_number=number)
+        A refit that nobody `asked` for joins the last change, so that an undo takes back both.
+        """
+        self._rebase(REFIT if asked else None, fitted, self.revision.numbers, len(earlier.numbers), True)
+
+    def note(self, found: Review) -> list[int]:
+        """Take up a review's verdicts. Returns the trips whose state is no longer what was told."""
+        trips, revised, self.reviewed = self.store.trips, [], found.model
+        for number in self.revision.numbers:
+            if number in trips and (finding := found.findings.get(name_of(number))):
+                revised += [number] * (trips[number].state not in (UNCHECKED, state_of(finding.verdict)))
+                trips[number] = finding.added_to(trips[number])
+        return revised
+
+    @property
+    def _blank(self) -> Model:
+        return (self._priors and self._priors.start) or Model.untrained(
+            FeatureSpec(inflation=self._inflation)
         )
+
+    def _keep(self, number: int, trip: Demonstration, outcome: Step) -> None:
+        old, trips = self.revision, self.store.trips
+        model, numbers = self.store.add_model(outcome.model), (*old.numbers, number)
+        self.store.commit(replace(old, change=trip.name, model=model, numbers=numbers, last_number=number))
         self.model = outcome.model
+        trips[number] = Finding.of(self.model, trip, outcome.verdict).added_to(trips[number])
 
     def _rebase(
         self,
-        change: str,
+        change: str | None,
         base: Model,
         numbers: tuple[int, ...],
         covered: int = 0,
         refitted: bool = False,
         undoable: bool = True,
     ) -> None:
+        """With no `change`, the result joins the last one."""
         model = base
-        for demonstration in self.demonstrations(numbers[covered:]):
-            model = step(model, demonstration, self._priors).model
-        last_number = self.store.revision.last_number if self.store.revision else 0
+        for trip in self.store.demonstrations(numbers[covered:]):
+            model = step(model, trip, self._priors).model
+        old = self.store.revision or Revision(START, "", "")
         names = self.store.add_model(model), self.store.add_model(base)
-        self.store.commit(
-            Revision(change, *names, numbers, covered, refitted, last_number), undoable=undoable
-        )
+        revision = Revision(change or old.change, *names, numbers, covered, refitted, old.last_number)
+        if change:
+            self.store.commit(revision, undoable=undoable)
+        else:
+            self.store.amend(revision)
         self.model = model
 
     def _restore(self) -> None:
@@ -185,10 +254,24 @@ class History:
             self._rebase(old.change, self._blank, old.numbers, undoable=False)
 
 
-def _bounded(demonstrations: Iterator[Demonstration]) -> Iterator[Demonstration]:
-    """Training holds them all at once, in the process of a node that must stay up."""
-    size = 0
-    for demonstration in demonstrations:
-        size += sum(layer.nbytes for layer in demonstration.grid.layers.values())
-        require_within("bytes of ground to refit on (forget some demonstrations)", size, MAX_REFIT_BYTES)
-        yield demonstration
+def described(inflation: Inflation) -> str:
+    return (
+        f"an inscribed radius of {inflation.inscribed_radius:.3f} m, an inflation radius of "
+        f"{inflation.inflation_radius:g} m and a scaling of {inflation.cost_scaling_factor:g}"
+    )
+
+
+def _alike(first: Inflation, second: Inflation) -> bool:
+    """Whether they differ by no more than a footprint's padding."""
+    values = [(e.inscribed_radius, e.inflation_radius, e.cost_scaling_factor) for e in (first, second)]
+    return bool(np.allclose(values[0], values[1], atol=0.01))
+
+
+def _bounded(trips: Iterable[Demonstration]) -> Iterator[Demonstration]:
+    """Training holds all their grids at once, beside its features, in a node that must stay up."""
+    size, grids = 0, set[Grid]()
+    for trip in trips:
+        size += trip.points.nbytes + bytes_of(trip.grid) * (trip.grid not in grids)
+        grids.add(trip.grid)
+        require_within("bytes of terrain to refit on", size, MAX_REFIT_BYTES, "forget some trips")
+        yield trip

@@ -22,7 +22,7 @@ def test_a_bag_played_twice_over_gives_the_model_that_reading_it_gives(session, 
     bag = write_bag(tmp_path / "drive", lap + again)  # the stamps run back, as in a looped replay
     offline = train(read_demonstrations(bag), "online")
     assert offline.steps > 3
-    session.start("trainer", teach=True, use_sim_time=True)
+    session.start("trainer", teach=True, auto_refit=False, use_sim_time=True)
     session.start("costmap", use_sim_time=True)
     player = session.start("play", str(bag), "--rate", "40")
     session.wait(lambda: player.poll() == 0, "the bag's end")

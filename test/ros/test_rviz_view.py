@@ -1,5 +1,6 @@
 """config/mmp.rviz against the running nodes."""
 
+from functools import partial
 from pathlib import Path
 
 import yaml
@@ -8,6 +9,7 @@ from nav_msgs import msg
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from robot import FLOOR, ROUTES, WORLD
 from std_msgs.msg import Header
+from visualization_msgs.msg import MarkerArray
 
 from mmp_planner_ros.nodes.managed import LATCHED
 from mmp_planner_ros.nodes.messages import encode_occupancy
@@ -16,9 +18,17 @@ VIEW = yaml.safe_load((Path(__file__).parents[2] / "config" / "mmp.rviz").read_t
     "Visualization Manager"
 ]
 TYPES = {"rviz_default_plugins/Map": msg.OccupancyGrid, "rviz_default_plugins/Path": msg.Path}
+TYPES["rviz_default_plugins/MarkerArray"] = MarkerArray
 # RViz takes these words only as they are spelt here, and passes over any others in silence.
 DURABILITY = {"Transient Local": DurabilityPolicy.TRANSIENT_LOCAL, "Volatile": DurabilityPolicy.VOLATILE}
 RELIABILITY = {"Reliable": ReliabilityPolicy.RELIABLE}
+
+
+def drawn(heard):
+    """The message or its last marker, once it shows something."""
+    if heard and isinstance(heard[0], MarkerArray):
+        return heard[0].markers[1:] and heard[0].markers[-1]
+    return heard and getattr(heard[0], "poses", True) and heard[0]
 
 
 def test_every_display_opened_after_a_lesson_gets_data_in_the_fixed_frame(session):
@@ -38,14 +48,15 @@ def test_every_display_opened_after_a_lesson_gets_data_in_the_fixed_frame(sessio
             DURABILITY[topic["Durability Policy"]],
             RELIABILITY[topic["Reliability Policy"]],
         )
-        assert display["Enabled"] is True
+        if not display["Enabled"]:
+            assert topic["Value"] == "mmp/speed_mask"  # it would hide the learned cost
+            continue
         if topic["Value"] == "plan":  # Nav2's own, which it does not latch
             assert durability == DurabilityPolicy.VOLATILE
             continue
         qos = QoSProfile(depth=1, durability=durability, reliability=reliability)
         heard = session.listen(TYPES[display["Class"]], topic["Value"], qos)
-        session.wait(lambda heard=heard: heard and getattr(heard[0], "poses", True), display["Name"])
-        assert heard[0].header.frame_id == header.frame_id
+        assert session.wait(partial(drawn, heard), display["Name"]).header.frame_id == header.frame_id
 
 
 def test_no_tool_sends_the_robot_anywhere():

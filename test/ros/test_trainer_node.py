@@ -21,7 +21,7 @@ from mmp_planner_ros.learning.train import train
 
 
 def started(session, **parameters):
-    trainer = session.start("trainer", **parameters)
+    trainer = session.start("trainer", auto_refit=False, **parameters)
     session.show(WORLD.grid)
     return trainer
 
@@ -65,7 +65,7 @@ def test_services_change_the_model_and_a_restart_keeps_it(session, tmp_path):
     session.model(0)
     changes_to(texts[2], "undo")
     assert "no such file" in session.call("trainer/load", ModelFile, path="absent.json").message.lower()
-    assert session.call("trainer/list").message.splitlines()[1:] == ["1: path 1"]
+    assert [line[:3] for line in session.call("trainer/list").message.splitlines()[1:]] == ["1: "]
 
     assert session.call("trainer/pause").success
     assert session.teach(ROUTES[3]).reason == "the trainer is paused"
@@ -109,12 +109,14 @@ def test_a_burst_of_500_paths_gives_500_verdicts(session):
 
 def test_a_store_that_cannot_be_written_is_a_diagnostic(session, tmp_path):
     (tmp_path / "file").touch()
-    started(session, store=str(tmp_path / "file" / "store"), use_sim_time=True)
+    trainer = started(session, store=str(tmp_path / "file" / "store"), use_sim_time=True)
     report = session.teach(ROUTES[0])
     assert (report.outcome, report.saved) == ("used", False)
     status = says(session, "trainer", "cannot write")
     assert status.level == status.ERROR
     assert "nothing has come on /clock" in status.message
+    assert trainer.stop() == 1
+    assert "1 trip could not be saved" in trainer.output
 
 
 def test_a_priors_file_bears_on_the_model(session, tmp_path):

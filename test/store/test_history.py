@@ -1,4 +1,5 @@
 import queue
+import re
 import threading
 from itertools import count
 
@@ -7,10 +8,11 @@ import pytest
 
 from mmp_planner_ros.demonstrations.demonstration import Demonstration
 from mmp_planner_ros.errors import MmpError
+from mmp_planner_ros.features.inflation import Inflation
 from mmp_planner_ros.files.model_file import model_to_json, save_model
 from mmp_planner_ros.generated.planted import planted_world
 from mmp_planner_ros.learning.train import train
-from mmp_planner_ros.nodes import learner
+from mmp_planner_ros.nodes import backlog
 from mmp_planner_ros.nodes.learner import Learner
 from mmp_planner_ros.store import store
 from mmp_planner_ros.store.history import History
@@ -30,7 +32,7 @@ def taught(tmp_path):
         history = History(Store(tmp_path / str(next(folders))), method="batch", **options)
         for lesson in lessons:
             if lesson == "refit":
-                history.adopt(history.fit(history.demonstrations(history.revision.numbers)), history.revision)
+                refit(history)
             else:
                 assert history.learn(lesson)[0]
         return history
@@ -38,8 +40,14 @@ def taught(tmp_path):
     return make
 
 
+def refit(history, asked=True):
+    fitted = history.fit(history.store.demonstrations(history.revision.numbers))
+    history.adopt(fitted.model, history.revision, asked=asked)
+
+
 def text(history):
-    return model_to_json(history.model)
+    """Without the trips' names, which are their numbers."""
+    return re.sub(r"trip \d+", "", model_to_json(history.model))
 
 
 def restarted(history):
@@ -67,7 +75,7 @@ def test_every_change_is_undone_exactly_even_after_a_restart(taught, tmp_path):
     history, states = taught(), []
     for change in (
         *(lambda lesson=lesson: history.learn(lesson) for lesson in (A, B, C)),
-        lambda: history.adopt(history.fit(iter([A, B, C])), history.revision),
+        lambda: refit(history),
         lambda: history.learn(D),
         lambda: history.forget(4),
         lambda: history.load(str(tmp_path / "other.json")),
@@ -105,8 +113,44 @@ def test_forgetting_equals_never_having_seen(taught, lessons, number, rest):
     history = restarted(taught(*lessons))
     history.forget(number)
     assert text(history) == text(taught(*rest))
-    with pytest.raises(MmpError, match="no demonstration has the number 9"):
+    with pytest.raises(MmpError, match="no trip has the number 9"):
         history.forget(9)
+
+
+def test_undo_takes_back_the_last_trip_through_automatic_refits(taught):
+    history, before = taught(), []
+    for lesson in A, B, C:
+        before.append(text(history))
+        history.learn(lesson)
+        assert history.wants_refit
+        refit(history, asked=False)
+        assert not history.wants_refit
+    history = restarted(history)
+    history.fit = None  # an undo reads the earlier model, and trains nothing
+    for number in 3, 2, 1:
+        assert (history.undo(), text(history)) == (f"undid trip {number}", before.pop())
+
+
+def test_a_loaded_model_is_never_refitted_unasked(taught, tmp_path):
+    save_model(taught(F).model, tmp_path / "other.json")
+    assert not taught(A, first=taught(F).model).wants_refit
+    history = taught(A)
+    history.load(str(tmp_path / "other.json"))
+    history.learn(B)
+    assert not restarted(history).wants_refit
+    history = taught(A, "refit", B, first=taught(F).model)
+    assert history.wants_refit
+
+
+def test_nav2s_inflation_is_taken_up_and_outlasts_a_restart(taught):
+    wide, history = Inflation(0.5, 1.0, 2.0, None), taught()
+    history.use_inflation(wide)
+    assert history.model.recipe.inflation == wide
+    history.learn(A)
+    refit(history := restarted(history))
+    assert (history.model.recipe.inflation, history.wants_refit) == (wide, False)
+    history.use_inflation(Inflation())
+    assert history.wants_refit
 
 
 def test_a_reset_leaves_a_whole_store_behind(taught):
@@ -133,8 +177,8 @@ class Operator:
     def on_model(self, model):
         self.models.put(model)
 
-    def on_verdict(self, verdict, number=0, slack=0.0):
-        self.verdicts.append(verdict)
+    def on_verdict(self, verdict, number=0, slack=0.0, revised=False):
+        self.verdicts += [verdict] * (not revised)
 
     def on_step(self, step, frame):
         pass
@@ -158,12 +202,13 @@ def test_what_is_taught_during_a_refit_is_learned_on_top_of_it(taught):
     operator, release = with_held_refit(history)
     for lesson in C, D, E:
         operator.learner.submit(lesson)
-    assert operator.ask(history.undo) == (True, "undid demonstration 5 (4)")
+    assert operator.ask(history.undo) == (True, "undid trip 5")
     assert operator.ask(operator.learner.refit)[1].startswith("a refit is under way")
     release.set()
     *_, swapped = (operator.models.get(timeout=100) for _ in range(5))
     operator.learner.close()
-    assert model_to_json(swapped) == text(restarted(history)) == text(taught(A, B, "refit", C, D))
+    assert swapped is history.model
+    assert text(restarted(history)) == text(taught(A, B, "refit", C, D))
 
 
 def test_undoing_what_a_refit_is_using_cancels_it(taught):
@@ -176,7 +221,7 @@ def test_undoing_what_a_refit_is_using_cancels_it(taught):
 
 
 def test_past_the_queues_limit_each_demonstration_still_gets_a_verdict(taught, monkeypatch):
-    monkeypatch.setattr(learner, "MAX_QUEUED", 3)
+    monkeypatch.setattr(backlog, "MAX_QUEUED", 3)
     operator, busy = Operator(taught()), threading.Event()
     operator.learner.request(lambda: str(busy.wait(100)), lambda *_: None)
     for lesson in LESSONS:
@@ -188,6 +233,8 @@ def test_past_the_queues_limit_each_demonstration_still_gets_a_verdict(taught, m
 
 
 def test_a_refit_that_would_take_too_much_memory_is_refused(taught, monkeypatch):
+    monkeypatch.setattr("mmp_planner_ros.store.history.MAX_REFIT_BYTES", 1.5 * store.bytes_of(WORLD.grid))
+    taught(A, B, C, "refit")  # a shared grid counts once
     monkeypatch.setattr("mmp_planner_ros.store.history.MAX_REFIT_BYTES", 1000)
     with pytest.raises(MmpError, match="to refit on"):
         taught(A, B, "refit")

@@ -1,16 +1,19 @@
 import hashlib
 import json
 import shutil
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from mmp_planner_ros.errors import MmpError
+from mmp_planner_ros.files.model_file import model_to_json
 from mmp_planner_ros.generated.planted import planted_world
 from mmp_planner_ros.grids import Pose
 from mmp_planner_ros.store import folder, store
 from mmp_planner_ros.store.history import History
+from mmp_planner_ros.store.reader import GRIDS
 from mmp_planner_ros.store.store import Store
 
 SAMPLE = Path(__file__).with_name("samples") / "store-1"
@@ -30,19 +33,66 @@ def closed(history):
 
 
 def test_a_demonstration_comes_back_exactly(tmp_path):
-    kept = Store(tmp_path)
-    found = kept.demonstration(kept.add_demonstration(LESSONS[0]))
-    assert (found.name, found.grid.frame, found.grid.geometry) == ("0", "map", LESSONS[0].grid.geometry)
-    np.testing.assert_array_equal(found.points, LESSONS[0].points)
-    np.testing.assert_equal(found.grid.layers, LESSONS[0].grid.layers)
+    points, kept = LESSONS[0].points, Store(tmp_path)
+    given = replace(LESSONS[0], name="trip 1", intent="trip", site="attic", date=12.5, stamps=points[:, 0])
+    given = replace(given, abandoned=points + 1, obstacles=points[:2])
+    kept.add_demonstration(given)
+    kept.folder.close()
+    GRIDS.clear()
+    found = Store(tmp_path).demonstration(1)
+    assert found.grid is not given.grid
+    np.testing.assert_equal(vars(found.grid), vars(given.grid))
+    for name in {field.name for field in fields(given)} - {"grid"}:
+        np.testing.assert_equal(getattr(found, name), getattr(given, name))
+
+
+def test_a_grid_is_stored_once_and_until_its_last_trip_goes(tmp_path):
+    grid = LESSONS[0].grid
+    other = replace(grid, layers={name: layer + 1 for name, layer in grid.layers.items()})
+    closed(
+        taught(
+            tmp_path, [*LESSONS[:2], replace(LESSONS[2], grid=replace(grid)), replace(LESSONS[3], grid=other)]
+        )
+    )
+    GRIDS.clear()
+    history = History(Store(tmp_path))
+    assert len({trip.grid for trip in history.store.demonstrations([1, 2, 3, 4])}) == 2
+    counts = []
+    for _ in range(5):
+        counts.append(len([*tmp_path.glob("grids/*")]))
+        history.store.roll_back()
+    assert counts == [2, 1, 1, 1, 0]
+
+
+def test_what_is_written_for_a_trip_does_not_grow(tmp_path):
+    history, random = taught(tmp_path, LESSONS[:1]), np.random.default_rng(0)
+    long_taught = history.model.taught.including(*random.uniform(0, 50, (2000, 2, 2)))
+    history.model = replace(history.model, taught=long_taught)
+    history.store.commit(replace(history.revision, numbers=(1, *range(100, 2100))))
+    history.learn(LESSONS[1])
+    before = {*history.store.folder.sizes}
+    history.learn(LESSONS[2])
+    written = sum(size for name, size in history.store.folder.sizes.items() if name not in before)
+    assert written < 0.1 * len(model_to_json(history.model))
+    assert model_to_json(history.store.model(history.revision.model)) == model_to_json(history.model)
 
 
 def test_the_sample_of_version_1_is_still_read(tmp_path):
     history = History(Store(shutil.copytree(SAMPLE, tmp_path / "store")))
     assert (history.revision.numbers, history.model.steps, history.store.damage) == ((1, 2), 2, [])
-    assert [lesson.name for lesson in history.demonstrations([1, 2])] == ["0", "1"]
+    assert [lesson.name for lesson in history.store.demonstrations([1, 2])] == ["trip 1", "trip 2"]
+    assert not history.wants_refit
+    assert all(
+        file.read_bytes() == (SAMPLE / file.parent.name / file.name).read_bytes()
+        for file in tmp_path.glob("*/*/*")
+    )
+    assert history.learn(LESSONS[2])[0] == 3 and history.wants_refit
+    closed(history)
+    history = History(Store(tmp_path / "store"))
     history.undo()
-    assert history.model.steps == 1
+    assert not history.wants_refit
+    history.undo()
+    assert (history.model.steps, history.store.damage) == (1, [])
 
 
 def test_two_trainers_cannot_share_a_store(tmp_path):
@@ -55,12 +105,12 @@ def test_two_trainers_cannot_share_a_store(tmp_path):
 
 def test_a_store_of_another_version_is_refused_and_left_alone(tmp_path):
     closed(taught(tmp_path, LESSONS[:1]))
-    line = json.dumps({"version": 2}).encode()
+    line = json.dumps({"version": 3}).encode()
     (tmp_path / "revisions/00000009.json").write_bytes(
         line + b"\n" + hashlib.sha256(line).hexdigest()[:16].encode()
     )
     before = sorted(tmp_path.rglob("*"))
-    with pytest.raises(MmpError, match="format version 2"):
+    with pytest.raises(MmpError, match="format version 3"):
         Store(tmp_path)
     assert sorted(tmp_path.rglob("*")) == before
 
@@ -83,18 +133,22 @@ def test_damaged_models_and_revisions_are_set_aside_and_learned_again(tmp_path, 
     assert not History(Store(tmp_path)).store.damage
 
 
-def test_any_damage_to_a_demonstration_is_found_or_harmless(tmp_path):
+@pytest.mark.parametrize("section", ["demonstrations", "grids"])
+def test_any_damage_to_a_demonstration_is_found_or_harmless(tmp_path, section):
     closed(taught(tmp_path / "good", LESSONS[:1]))
-    content, random = (tmp_path / "good/demonstrations/000001.npz").read_bytes(), np.random.default_rng(0)
+    (file,) = tmp_path.glob(f"good/{section}/*")
+    content, random = file.read_bytes(), np.random.default_rng(0)
     for at in [*random.integers(len(content), size=15), *range(-180, 0, 5), *range(0, 40, 3)]:
         copy, harmed = shutil.copytree(tmp_path / "good", tmp_path / "copy"), bytearray(content)
         harmed[at] ^= int(random.integers(1, 256))
-        (copy / "demonstrations/000001.npz").write_bytes(harmed)
+        (copy / section / file.name).write_bytes(harmed)
+        GRIDS.clear()
         kept = Store(copy)
         if found := kept.demonstration(1):
-            np.testing.assert_equal(found.grid.layers, LESSONS[0].cropped().grid.layers)
+            np.testing.assert_equal(found.grid.layers, LESSONS[0].grid.layers)
+            np.testing.assert_equal(found.points, LESSONS[0].points)
         kept.folder.close()
-        assert found or (kept.damage and next(copy.glob("set-aside/*/dem*/*")).read_bytes() == harmed)
+        assert found or (kept.damage and next(copy.glob(f"set-aside/*/{section}/*")).read_bytes() == harmed)
         shutil.rmtree(copy)
 
 
