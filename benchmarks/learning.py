@@ -73,10 +73,10 @@ def tenfold(grid: Grid) -> Grid:
     return Grid(wider, {name: np.pad(layer, rim, mode="symmetric") for name, layer in grid.layers.items()})
 
 
-def pricing_seconds(model: Model, features: Features, repeats: int) -> float:
+def costmap_seconds(model: Model, features: Features, repeats: int) -> float:
     """Each time with a copy, since features remember what a model's trees made of them."""
     return statistics.median(
-        median_seconds(partial(deepcopy(model).price, features), 1) for _ in range(repeats)
+        median_seconds(partial(deepcopy(model).costmap_of, features), 1) for _ in range(repeats)
     )
 
 
@@ -88,16 +88,16 @@ def new_model(world: World, linear: Model, trees: Model) -> Iterator[Row]:
         partial(np.einsum, "k,krc", weights, features.values),
     )
     bare = min(median_seconds(each, 15) for each in passes)
-    ours = pricing_seconds(linear, features, 15)
+    ours = costmap_seconds(linear, features, 15)
     yield Row(
-        "price a new linear model",
+        "costs of a new linear model",
         case,
         ours,
         "one bare NumPy pass",
         bare,
         note=f"{ours / bare:.2f}× as long",
     )
-    yield Row("price a new tree model", case, pricing_seconds(trees, features, 3))
+    yield Row("costs of a new tree model", case, costmap_seconds(trees, features, 3))
 
 
 def hills(seed: int) -> World:

@@ -49,19 +49,19 @@ def step_rules(seed: int) -> Figure:
 
 def online_regret(seed: int, runs: int = 5, routes: int = 128) -> Figure:
     """Each route is in a new world, and is planned before the teacher's is seen."""
-    slack, dearer = np.zeros((2, runs, routes))
+    slack, extra = np.zeros((2, runs, routes))
     for run in range(runs):
         model = Model.untrained()
         for number in range(routes):
             world = planted_world((seed * runs + run) * routes + number, (64, 64))
             outcome = step(model, world.demonstrations(1, number)[0])
             slack[run, number] = outcome.slack
-            dearer[run, number] = excess(world, [outcome.before()], [outcome.teacher])
+            extra[run, number] = excess(world, [outcome.before], [outcome.teacher])
             model = outcome.model
     figure, axes = panels(1, 2, (10, 3.4))
     seen, marks, rows = np.arange(1, routes + 1), [4, 16, 64, routes], []
-    labels = ("true cost above the teacher's (%)", "slack: log of teacher's cost / rival's")
-    for panel, label, losses in zip(axes, labels, (dearer, slack)):
+    labels = ("true cost above the teacher's (%)", "slack: log of teacher's cost / the plan's")
+    for panel, label, losses in zip(axes, labels, (extra, slack)):
         average = losses.cumsum(axis=1) / seen
         panel.semilogx(seen, average.T, color="C0", alpha=0.25, linewidth=1)
         panel.semilogx(seen, average.mean(axis=0), color="C0", linewidth=2)

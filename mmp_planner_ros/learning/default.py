@@ -58,7 +58,11 @@ def _traversability(validation: Validation, start: Trial, model: Model) -> Trial
         return start  # among an image's many features, some tell any one route from the rest
     # Too few places may show the terrain that matters for any of them to be held out.
     in_sample = validation.of(rough(start.fit(validation.legs), validation.legs))
-    is_harmless = is_trusted and not can_hold_out and in_sample.errors.sum() <= 1.1 * start.errors.sum()
+    is_harmless = (
+        is_trusted
+        and not (can_hold_out or OCCUPANCY in layers)
+        and in_sample.errors.sum() <= 1.1 * start.errors.sum()
+    )
     return trial if is_harmless or validation.explains(in_sample, start) else start
 
 
