@@ -30,6 +30,8 @@ from mmp_planner_ros.generated.world import World
 from mmp_planner_ros.grids import Pose
 from mmp_planner_ros.grids.pixels import encode_image
 from mmp_planner_ros.planning.navigate import Navigator
+from mmp_planner_ros.store.history import History
+from mmp_planner_ros.store.store import Store
 
 ROOT = Path(__file__).resolve().parents[1]
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
@@ -60,7 +62,7 @@ def drive(world, seed):
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    """A room of 20 m by 12 m with a pillar, as a map, a scene, routes, two bags and a model."""
+    """A room of 20 m by 12 m with a pillar, as a map, a scene, routes, two bags, two stores and a model."""
     folder, geometry = tmp_path_factory.mktemp("site"), Geometry((48, 80), 0.25)
     occupancy, cost = np.zeros(geometry.shape), np.ones(geometry.shape)
     occupancy[28:34, 36:42], cost[24:38, 32:46] = 100, np.inf
@@ -74,6 +76,11 @@ def site(tmp_path_factory):
         write_bag(folder / name, drive(world, seed))
     aerial_images.write_example(folder)
     assert main(["train", f"{folder}/scene.yaml", "--method", "online", "-o", f"{folder}/model.json"]) == 0
+    shutil.copy(folder / "model.json", folder / "in_service.json")
+    for name, trip in zip(["robot_a", "robot_b"], world.demonstrations(2)):
+        history = History(Store(folder / name))
+        history.learn(trip)
+        history.store.folder.close()
     return folder
 
 
