@@ -76,7 +76,7 @@ def teach(lesson: Lesson, folder: Path) -> tuple[Outcome, Outcome]:
     """What the costmap node served at first, and at last."""
     print(f"\n{lesson.title}\nStarting the trainer and costmap nodes…\n")
     with Session(folder) as session:
-        session.start("trainer")
+        session.start("trainer", auto_refit=False)  # so that the online steps show
         session.start("costmap")
         session.show(lesson.grid)
         print(f"Routes taught   Mean error on {len(lesson.held_out)} other routes")

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -71,9 +70,12 @@ def find_detours(example: Example, teacher: Trace, plan: Trace) -> list[Detour]:
 
     is_near = max(plan_gaps.mean(), teacher_gaps.mean()) < scale * MEAN_TOLERANCE
     detours, tolerance = [], TOLERANCE if is_near else MEAN_TOLERANCE
-    for (fork, plan_fork), (join, plan_join) in pairwise(meetings.T.tolist()):
-        if max(join - fork, plan_join - plan_fork) < 4:
-            continue
+    widest = np.maximum(
+        *(np.maximum.reduceat(gaps, at[:-1]) for gaps, at in zip((teacher_gaps, plan_gaps), meetings))
+    )
+    for (fork, join), (plan_fork, plan_join) in (
+        meetings[:, at : at + 2] for at in np.flatnonzero(widest > scale * CORRIDOR)
+    ):
         sides = (
             side(teacher, driven, teacher_gaps, fork, join),
             side(plan, planned, plan_gaps, plan_fork, plan_join),

@@ -8,7 +8,7 @@ import zlib
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 from ...errors import MmpError
 from ..geometry import Pose
@@ -20,6 +20,7 @@ from .walls import Walls
 
 _lock = threading.Lock()
 _matches: WeakKeyDictionary[Grid, WeakKeyDictionary[Site, dict[Pose, Match]]] = WeakKeyDictionary()
+_included: WeakKeyDictionary[Grid, WeakSet[Site]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +51,13 @@ class Site:
 
     def including(self, grid: Grid, pose: Pose) -> Site:
         """The site with what `grid` adds or changes, given its `pose` there. Itself, if that is little."""
+        if self in _included.get(grid, ()):  # trip after trip comes with the same map
+            return self
         kept = self.kept.including(grid, pose)
-        return self if kept is self.kept else Site(kept)
+        site = self if kept is self.kept else Site(kept)
+        with _lock:
+            _included.setdefault(grid, WeakSet()).add(site)
+        return site
 
     def to_json(self) -> dict[str, Any]:
         return dict(json.loads(self._text))
