@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from argparse import Namespace
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any
 
 from ..demonstrations.demonstration import Demonstration, Verdict
@@ -15,6 +15,7 @@ from ..files.model_file import save_model
 from ..learning.sites import review
 from ..learning.train import train
 from ..limits import MAX_FEATURE_BYTES
+from ..store.reader import Reader, is_store
 from . import console, sources
 from .arguments import METHOD_OPTIONS
 from .outputs import check_outputs
@@ -79,10 +80,13 @@ def _method_options(arguments: Namespace) -> dict[str, Any]:
     return {option.keyword: getattr(arguments, option.keyword) for option in given}
 
 
-def _inflation(arguments: Namespace) -> Inflation | None:
+def _inflation(arguments: Namespace) -> Inflation:
+    """The flags, over what the first store among the sources was taught with."""
     values = {field.name: getattr(arguments, field.name) for field in fields(Inflation)}
+    stores = (Reader(source) for source in arguments.sources if is_store(source))
+    taught = next(filter(None, (store.model(store.newest().model) for store in stores)), None)
     given = {name: value for name, value in values.items() if value is not None}
-    return Inflation(**given) if given else None
+    return replace(taught.recipe.inflation if taught else Inflation(), **given)
 
 
 def _priors(arguments: Namespace) -> Priors | None:

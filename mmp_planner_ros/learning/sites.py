@@ -14,20 +14,14 @@ from ..costs.model import Model
 from ..demonstrations.demonstration import Demonstration, Verdict
 from ..features.features import Features
 from ..planning.navigate import Navigator
+from .attempts import Attempt, for_location
 from .detours import OtherTrips
 from .example import Example
-from .lessons import (
-    Attempt,
-    Standing,
-    find_site,
-    for_location,
-    remember,
-    step_location,
-    verdict_on,
-    with_location,
-)
+from .lessons import Standing, step_location
 from .settings import PASSES
+from .site_memory import find_site, remember, with_location
 from .training_set import TrainingSet
+from .verdicts import verdict_on
 
 if TYPE_CHECKING:
     from .priors.priors import Priors

@@ -14,7 +14,6 @@ from ..costs.speed import DIFFERENT, FASTEST, NO_TRACK, SLOWEST, Curve, Speed, v
 from ..demonstrations.demonstration import Demonstration
 from ..demonstrations.polyline import distances_along
 from .example import Example
-from .lessons import find_site, with_location
 from .settings import (
     CAUTIOUS,
     CRAWL,
@@ -29,6 +28,7 @@ from .settings import (
     STANDING,
     TOP,
 )
+from .site_memory import find_site, with_location
 from .temporary import undisturbed
 
 

@@ -16,8 +16,8 @@ from ..features.inflation import Inflation
 from ..features.spec import FeatureSpec
 from . import default
 from .example import Example
-from .lessons import trimmed
 from .online import step
+from .site_memory import trimmed
 from .sites import Sites
 from .speed import learn_speed
 from .training_set import TrainingSet

@@ -13,7 +13,7 @@ from mmp_planner_ros.generated.planted import planted_world
 from mmp_planner_ros.grids import Pose
 from mmp_planner_ros.grids.field import Field
 from mmp_planner_ros.grids.site import Site
-from mmp_planner_ros.learning.lessons import Attempt
+from mmp_planner_ros.learning.attempts import Attempt
 from mmp_planner_ros.learning.mmp import location
 from mmp_planner_ros.learning.mmp.linear import subgradient
 from mmp_planner_ros.learning.mmp.loss_augmented import compare, paid

@@ -81,7 +81,7 @@ class Tubes:
         """`overshoot` times the step that closes the slack between the two sides as they lie."""
         direction, etas = self._raise - lowering * self._lower, np.linspace(0, LONGEST_STEP, 100)[1:]
         teacher, plan = (
-            np.exp(np.outer(etas, (direction[at] * gradient).sum(axis=1) / gradient[:, 0]))
+            np.exp(np.outer(etas, (direction[at] * gradient).sum(axis=1) / np.maximum(gradient[:, 0], 1e-12)))
             @ (gradient[:, 0] * discount)
             for at, gradient, discount in zip(self._cells, self._gradients, (1, self._discount))
         )
