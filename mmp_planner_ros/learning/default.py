@@ -54,15 +54,13 @@ def _traversability(validation: Validation, start: Trial, model: Model) -> Trial
     trial, can_hold_out = validation.tried(fit_traversability, start, rough), validation.places > FOLDS
     if can_hold_out and validation.best(start, [trial], TRUSTED if is_trusted else by_chance(1)) is trial:
         return trial
-    if layers >= set(COLOUR) and ELEVATION not in layers and validation.places < IMAGERY_PLACES:
-        return start  # among an image's many features, some tell any one route from the rest
     # Too few places may show the terrain that matters for any of them to be held out.
     in_sample = validation.of(rough(start.fit(validation.legs), validation.legs))
-    is_harmless = (
-        is_trusted
-        and not (can_hold_out or OCCUPANCY in layers)
-        and in_sample.errors.sum() <= 1.1 * start.errors.sum()
-    )
+    if set(COLOUR) <= layers and ELEVATION not in layers and validation.places < IMAGERY_PLACES:
+        # Some of an image's many features tell any one route from the rest, so the case must be plain.
+        return trial if in_sample.errors.mean() < start.errors.mean() / 5 else start
+    is_harmless = is_trusted and not (can_hold_out or OCCUPANCY in layers)
+    is_harmless &= in_sample.errors.sum() <= 1.1 * start.errors.sum()
     return trial if is_harmless or validation.explains(in_sample, start) else start
 
 

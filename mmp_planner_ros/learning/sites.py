@@ -135,7 +135,7 @@ def review(
     """What the planner does with each demonstration, under a model that was taught them."""
     verdicts: list[Verdict] = []
     trips = TrainingSet(model, demonstrations, verdicts.append, priors)
-    return [*verdicts, *Sites(model, trips, priors).verdicts(model.method in ("auto", "online"))]
+    return [*verdicts, *Sites(trips.model, trips, priors).verdicts(model.method in ("auto", "online"))]
 
 
 def _terms_of(location: Location | None) -> object:
