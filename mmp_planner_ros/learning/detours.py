@@ -17,7 +17,7 @@ from ..features.inflation import LETHAL
 from ..grids import COLOUR, Pose
 from ..planning.search import Trace
 from .example import Example
-from .settings import CORRIDOR, MEAN_TOLERANCE, REMEMBERED, REPEATS, SLIGHT, TOLERANCE, WANDERING
+from .settings import CORRIDOR, MEAN_TOLERANCE, REMEMBERED, REPEATS, SHORT_TRIP, SLIGHT, TOLERANCE, WANDERING
 from .temporary import in_the_way
 
 
@@ -56,6 +56,7 @@ def find_detours(example: Example, teacher: Trace, plan: Trace) -> list[Detour]:
     """A plan with none *follows* the trip."""
     geometry, nav2_cost = example.geometry, example.features.nav2_cost
     scale = max(1.0, 3 * geometry.resolution / TOLERANCE)  # coarse cells cannot place a route so finely
+    strictness = float(np.clip(teacher.lengths.sum() * geometry.resolution / SHORT_TRIP, 0.5, 1))
     driven, planned = geometry.centres(teacher.cells), geometry.centres(plan.cells)
     (plan_gaps, nearest), teacher_gaps = KDTree(driven).query(planned), KDTree(planned).query(driven)[0]
     together = np.flatnonzero(plan_gaps[1:-1] < scale * CORRIDOR + 1e-6) + 1
@@ -68,7 +69,7 @@ def find_detours(example: Example, teacher: Trace, plan: Trace) -> list[Detour]:
         piece = Trace(route.cells[part], route.lengths[part], route.headings[part])
         return Side(part, piece, points[part], piece.headings @ geometry.origin.rotation.T, gaps[part])
 
-    is_near = max(plan_gaps.mean(), teacher_gaps.mean()) < scale * MEAN_TOLERANCE
+    is_near = max(plan_gaps.mean(), teacher_gaps.mean()) < scale * strictness * MEAN_TOLERANCE
     detours, tolerance = [], TOLERANCE if is_near else MEAN_TOLERANCE
     widest = np.maximum(
         *(np.maximum.reduceat(gaps, at[:-1]) for gaps, at in zip((teacher_gaps, plan_gaps), meetings))
@@ -83,7 +84,7 @@ def find_detours(example: Example, teacher: Trace, plan: Trace) -> list[Detour]:
         encloses = nav2_cost is not None and _encloses_a_wall(
             nav2_cost, *(each.trace.cells for each in sides)
         )
-        if encloses or max(each.gaps.max() for each in sides) > scale * tolerance:
+        if encloses or max(each.gaps.max() for each in sides) > scale * strictness * tolerance:
             detours.append(Detour(*sides, encloses))
     return detours
 

@@ -7,6 +7,7 @@ CORRIDOR = 0.3  # half the width of the band in which the teacher's route is rep
 
 # A plan follows a trip if it passes each obstacle on the same side, within these at most and on average
 TOLERANCE, MEAN_TOLERANCE = 1.0, 0.5
+SHORT_TRIP = 20.0  # on a shorter one they shrink in proportion, down to half
 
 # Which detours are lessons
 SLIGHT = 0.1  # a detour in the open that adds less than this share to the way may be mere wandering
