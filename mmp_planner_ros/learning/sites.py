@@ -130,12 +130,16 @@ class Sites:
 
 
 def review(
-    model: Model, demonstrations: Sequence[Demonstration], priors: Priors | None = None
+    model: Model,
+    demonstrations: Sequence[Demonstration],
+    priors: Priors | None = None,
+    check: Callable[[], object] = lambda: None,
 ) -> list[Verdict]:
-    """What the planner does with each demonstration, under a model that was taught them."""
+    """What the planner does with each demonstration, under a model. `check` may raise, to end it early."""
     verdicts: list[Verdict] = []
-    trips = TrainingSet(model, demonstrations, verdicts.append, priors)
-    return [*verdicts, *Sites(trips.model, trips, priors).verdicts(model.method in ("auto", "online"))]
+    trips = TrainingSet(model, demonstrations, verdicts.append, priors, check)
+    model = model if trips.model.recipe == model.recipe else trips.model  # other layers cost nothing
+    return [*verdicts, *Sites(model, trips, priors).verdicts(model.method in ("auto", "online"))]
 
 
 def _terms_of(location: Location | None) -> object:

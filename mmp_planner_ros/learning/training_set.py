@@ -31,7 +31,9 @@ class TrainingSet:
         given: Sequence[Demonstration],
         on_verdict: Callable[[Verdict], None],
         priors: Priors | None,
+        check: Callable[[], object] = lambda: None,
     ) -> None:
+        self._check = check  # called whenever an example is made, and may raise
         if all(each.date for each in given):
             given = sorted(given, key=lambda each: each.date)
         spec = model.recipe
@@ -76,6 +78,7 @@ class TrainingSet:
         return example if self._priors is None else self._priors.mark(example)
 
     def _features(self, demonstration: Demonstration) -> Features:
+        self._check()
         grid = self._shared.get(demonstration.grid)
         key = demonstration if grid is None else grid
         if key not in self._cache:
