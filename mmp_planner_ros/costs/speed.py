@@ -25,6 +25,7 @@ UNSEEN = 1.0  # metres across; a smaller gap in the data calls for no caution
 VOTE = 9, 0.8  # a place's speed is the median of at most so many samples, within so many metres
 DIFFERENT = 1.3  # a place counts if it was driven this many times slower or faster than its features say
 REACH = 0.6, 4.0  # metres. A slow place extends to the nearest that was driven faster, within these bounds
+BRAKING = 1.2  # metres: so near to a much slower place, the teacher was only braking or speeding up
 NO_TRACK = np.empty((0, 3))
 
 
@@ -87,10 +88,12 @@ class Speed:
         slower, faster = ratio < 1 / DIFFERENT, ratio > DIFFERENT
         if not (slower | faster).any():
             return speed
-        radius = np.full(len(points), REACH[0])
+        radius, ramp = np.full(len(points), REACH[0]), np.zeros(len(points), bool)
         for band in np.unique(bands := np.floor(np.log2(driven) * 4)):  # of like speeds
             quicker, alike = ~slower | (bands > band + 2), slower & (bands == band)
             radius[alike] = _tree(points[quicker]).query(points[alike])[0].clip(*REACH)
+            ramp[alike] = _tree(points[slower & (bands < band - 1)]).query(points[alike])[0] < BRAKING
+        slower &= ~ramp
         window, speed = geometry.window(points[slower | faster], REACH[1]), speed.copy()
         near, discs = geometry.crop(window), np.c_[points, radius]
         speed[window] *= 1 + _drawn(discs[faster], ratio[faster] - 1, near)
