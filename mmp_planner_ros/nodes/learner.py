@@ -230,8 +230,10 @@ class Learner:
         for thread in earlier:  # two passes at once would take twice the memory
             thread.join()
         try:
-            history = self.history
-            result = history.fit(trips(), progress) if own.refits else history.review(own.model, trips())
+            if own.refits:
+                result = self.history.fit(trips(), progress)
+            else:
+                result = self.history.review(own.model, trips(), partial(progress, 0.0))
             self._jobs.put(partial(self._finish, own, result))
         except _CancelledError:
             pass
@@ -254,10 +256,7 @@ class Learner:
             return
         if own.refits:
             history.adopt(result.model, own.revision, asked=own.asked)
-        # Once the model has moved on, the verdicts are out of date, and the next pass gives new ones.
-        is_usable = result.model is history.model or not own.refits
-        revised = history.note(result) if is_usable else []
-        self.review_fault = ""
+        revised, self.review_fault = history.note(result), ""  # the next pass allows for any trips since
         self._publish()
         for trip in map(self.snapshot.known.__getitem__, revised):
             assert trip.verdict

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -58,6 +59,7 @@ class History:
     ) -> None:
         self.store, self._priors, self._method = store, priors, method
         self._inflation = inflation or Inflation()
+        self._is_blank = lru_cache(maxsize=1)(self._holds_nothing)
         self.reviewed: Model | None = None  # the last model under which all trips were judged
         self.resumed = bool(store.revision and store.revision.change != START)
         if self.resumed:
@@ -80,10 +82,7 @@ class History:
     @property
     def is_loaded(self) -> bool:
         """Whether the model rests on a file's, and so may know what no kept trip shows."""
-        if self.revision.refitted:
-            return False
-        base, blank = self.store.model(self.revision.base) or self._blank, self._blank
-        return base.steps != blank.steps or not np.array_equal(base.weights, blank.weights)
+        return not (self.revision.refitted or self._is_blank(self.revision.base))
 
     @property
     def has_other_inflation(self) -> bool:
@@ -183,9 +182,11 @@ class History:
             return self.review(model, held)
         return Review.of(model, held, verdicts)
 
-    def review(self, model: Model, trips: Iterable[Demonstration]) -> Review:
+    def review(
+        self, model: Model, trips: Iterable[Demonstration], check: Callable[[], object] = lambda: None
+    ) -> Review:
         held = [*_bounded(trips)]
-        return Review.of(model, held, review(model, held, self._priors) if held else ())
+        return Review.of(model, held, review(model, held, self._priors, check) if held else ())
 
     def extends(self, earlier: Revision) -> bool:
         """Whether all that has happened since `earlier` is more teaching."""
@@ -213,6 +214,10 @@ class History:
         return (self._priors and self._priors.start) or Model.untrained(
             FeatureSpec(inflation=self._inflation)
         )
+
+    def _holds_nothing(self, checksum: str) -> bool:
+        model, blank = self.store.model(checksum) or self._blank, self._blank
+        return model.steps == blank.steps and np.array_equal(model.weights, blank.weights)
 
     def _keep(self, number: int, trip: Demonstration, outcome: Step) -> None:
         old, trips = self.revision, self.store.trips

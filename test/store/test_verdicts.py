@@ -7,8 +7,10 @@ import pytest
 
 from mmp_planner_ros import read_demonstrations, train
 from mmp_planner_ros.bags.topics import BagOptions
+from mmp_planner_ros.costs.model import Model
 from mmp_planner_ros.demonstrations.demonstration import Demonstration
 from mmp_planner_ros.errors import MmpError
+from mmp_planner_ros.files.model_file import model_to_json, save_model
 from mmp_planner_ros.generated.planted import planted_world
 from mmp_planner_ros.generated.warehouse import down_the_aisle, warehouse
 from mmp_planner_ros.nodes import learner
@@ -144,3 +146,16 @@ def test_a_store_as_a_source_leaves_out_layers_and_tells_of_damage(tmp_path):
     assert first.grid is third.grid and [*first.grid.layers] == rest
     assert 0 < first.date < third.date
     assert len(warnings) == 1 and "000002.npz is damaged" in warnings[0]
+
+
+@pytest.mark.parametrize("knows_layers", [True, False])
+def test_a_loaded_model_is_reviewed_and_kept(tmp_path, knows_layers):
+    other = train([by_aisle(1)], "online") if knows_layers else Model.untrained()
+    save_model(other, tmp_path / "other.json")
+    operator = Operator(tmp_path / "store", True)
+    operator.learner.submit(by_aisle(0))
+    operator.settled(refitted=True)
+    assert operator.ask(lambda: operator.history.load(str(tmp_path / "other.json")))[0]
+    assert operator.settled() == [(1, "not followed", True)]
+    operator.learner.close()
+    assert model_to_json(operator.history.model) == model_to_json(other)
