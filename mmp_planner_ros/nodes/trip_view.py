@@ -6,11 +6,13 @@ import logging
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 
+import numpy as np
 from geometry_msgs.msg import Point, Vector3
 from geometry_msgs.msg import Pose as PoseMessage
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
+from ..demonstrations.polyline import points_at
 from ..errors import MmpError
 from ..grids import Grid, Pose
 from ..store.trips import CONFLICTING, FOLLOWED, LISTED, NOT_FOLLOWED, SET_ASIDE, UNCHECKED, Snapshot, Trip
@@ -69,20 +71,22 @@ class TripView:
 
 
 def _markers(trip: Trip, pose: Pose) -> list[Marker]:
-    """Its line, in a namespace that RViz can hide, and its number at its goal."""
+    """Its line, in a namespace that RViz can hide, and its number."""
     height = 0.01 if trip.state == FOLLOWED else 0.015  # so that the many hide none of the few
-    points = [Point(x=x, y=y, z=height) for x, y in pose.apply(trip.corners).tolist()]
+    corners = pose.apply(trip.corners)
+    points = [Point(x=x, y=y, z=height) for x, y in corners.tolist()]
     red, green, blue = COLOURS[trip.state]
     common = {"header": Header(frame_id=trip.frame), "id": trip.number}
     common["color"] = ColorRGBA(r=red, g=green, b=blue, a=1.0)
-    goal = PoseMessage(position=Point(x=points[-1].x, y=points[-1].y + 0.4, z=0.2))
+    share = 0.2 + 0.1 * (3 * trip.number % 7)  # trips often share their ends and their middles
+    ((x, y),) = points_at(corners, np.array([share])).tolist()
     return [
         Marker(ns=trip.state, type=Marker.LINE_STRIP, points=points, scale=Vector3(x=0.12), **common),
         Marker(
             ns="numbers",
             type=Marker.TEXT_VIEW_FACING,
             text=str(trip.number),
-            pose=goal,
+            pose=PoseMessage(position=Point(x=x, y=y + 0.5, z=0.2)),
             scale=Vector3(z=0.8),
             **common,
         ),

@@ -22,11 +22,12 @@ def test_one_trip_changes_the_aisle_through_a_refit_and_until_undo(stack):
 
     stack.fix("map", "base_link", *START)  # for Nav2's costmap; the trip is in the odometry
     stack.show_ground(warehouse())
-    stack.start("trainer")
+    trainer = stack.start("trainer")
     stack.start("costmap")
     stack.start_planner({"GridBased": MMP})
     stack.costmap(0)
     stack.status("trainer", lambda status: values(status).get("layers") == "occupancy")
+    stack.said(trainer, "global costmap has an inscribed radius")
     assert aisle() == 1
 
     assert stack.call("trainer/teach", SetBool, data=True).success

@@ -95,6 +95,13 @@ def test_the_sample_of_version_1_is_still_read(tmp_path):
     assert (history.model.steps, history.store.damage) == (1, [])
 
 
+def test_the_sample_of_version_2_is_still_read(tmp_path):
+    history = History(Store(shutil.copytree(SAMPLE.with_name("store-2"), tmp_path / "store")))
+    assert (history.revision.numbers, history.model.steps, history.store.damage) == ((1, 2), 2, [])
+    first, second = history.store.demonstrations([1, 2])
+    assert first.grid is second.grid and (second.intent, second.site) == ("trip", "attic")
+
+
 def test_two_trainers_cannot_share_a_store(tmp_path):
     first = Store(tmp_path)
     with pytest.raises(MmpError, match="another trainer"):
