@@ -122,6 +122,6 @@ def serving(clouds: list[Event], seconds: float, camera: bool) -> Row:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("seconds", type=float, nargs="?", default=360.0, help="of each drive (default: 360)")
+    parser.add_argument("seconds", type=float, nargs="?", default=300.0, help="of each drive (default: 300)")
     seconds, clouds = parser.parse_args().seconds, street(fresh_seed())
     report(serving(clouds, seconds, camera) for camera in (False, True))
