@@ -24,7 +24,8 @@ from ..files.reading import reading
 from ..files.scene import Scene, aerial_of, load_parts
 from ..grids.geometry import extent
 from ..learning.train import gather
-from . import console, inspect_parts, sources
+from ..store.reader import is_store
+from . import console, inspect_parts, inspect_store, sources
 from .inspect_parts import Findings, describe_layers
 
 _FEATURES_SHOWN = 12
@@ -38,6 +39,8 @@ def run(arguments: Namespace) -> None:
 
 def _describer(source: Path) -> Callable[[Namespace], Findings]:
     suffix = source.suffix.lower()
+    if is_store(source):
+        return inspect_store.store
     if is_bag(source):
         return _bag
     if suffix in (".yaml", ".yml") or (geotiffs(source) and is_placed(geotiffs(source)[0])):

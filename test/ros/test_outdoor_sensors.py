@@ -38,7 +38,7 @@ def slalom(scans=150):
 
 def assert_playing_teaches_what_reading_does(session, bag, rate):
     offline = train(read_demonstrations(bag), "online")
-    session.start("trainer", teach=True, use_sim_time=True)
+    session.start("trainer", teach=True, auto_refit=False, use_sim_time=True)
     session.start("costmap", use_sim_time=True)
     grids = session.listen(FeatureGrid, "cloud_grid")
     player = session.start("play", str(bag), "--rate", rate)
