@@ -6,5 +6,4 @@
 
 /**/trainer:
   ros__parameters:
-    teach_button: 3    # a button that nothing else uses
-    robot_radius: 0.3  # as in Nav2's global costmap
+    teach_button: 3  # a button that nothing else uses

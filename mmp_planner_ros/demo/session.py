@@ -97,7 +97,9 @@ class Session(ExitStack):
         self._clients: dict[str, Any] = {}
         self._introduced: set[str] = set()  # services whose server has discovered our client
         self._statuses: dict[str, Any] = {}
-        self.reports = self.listen(Report, "mmp/report", QUEUED, keep=sys.maxsize)
+        self.reports: list[Report] = []  # one for each demonstration
+        self.revised: list[Report] = []
+        self.node.create_subscription(Report, "mmp/report", self._on_report, QUEUED)
         self.models = self.listen(String, "mmp/model")
         self.costmaps = self.listen(LearnedCostmap, "mmp/learned_costmap")
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
@@ -238,6 +240,9 @@ class Session(ExitStack):
                 if wanted in dict(self.node.get_service_names_and_types_by_node(name, namespace)):
                     return f"{namespace.rstrip('/')}/{name}"
         return None
+
+    def _on_report(self, report: Report) -> None:
+        (self.revised if report.revised else self.reports).append(report)
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
         self._statuses |= {status.name: status for status in message.status}

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import yaml
-from rcl_interfaces.srv import GetParameters, ListParameters
 from rclpy.node import Node
-from rclpy.parameter import parameter_value_to_python
 
 from ..arrays import FloatArray
 from ..features.inflation import Inflation, radius_inscribed_in
+from .remote import RemoteParameters
 
-PERIOD = 3.0  # seconds between readings; a request that has no answer by then is dropped
 WANTED = (
     *("robot_radius", "footprint", "footprint_padding", "plugins"),
     *("plugin", "enabled", "inflation_radius", "cost_scaling_factor"),  # of each layer
@@ -23,42 +20,15 @@ WANTED = (
 CIRCLE_SIDES = 16  # of the polygon that Nav2 makes of `robot_radius`
 
 
-class GlobalCostmap:
-    """Call `poll` often; it never blocks. `inflation` is the last reading, which outlasts Nav2."""
+class GlobalCostmap(RemoteParameters):
+    """`inflation` is the last reading, which outlasts Nav2."""
 
     def __init__(self, node: Node, name: str) -> None:
+        super().__init__(node, name, WANTED)
         self.inflation: Inflation | None = None
-        self._node = node
-        self._list = node.create_client(ListParameters, f"{name}/list_parameters")
-        self._get = node.create_client(GetParameters, f"{name}/get_parameters")
-        self._asked = -PERIOD
-        self._request: Any = None
 
-    def close(self) -> None:
-        self._node.destroy_client(self._list)
-        self._node.destroy_client(self._get)
-
-    def poll(self) -> None:
-        if time.monotonic() - self._asked < PERIOD or not self._list.service_is_ready():
-            return
-        if self._request:
-            self._request.cancel()
-        self._asked = time.monotonic()
-        # Nav2 answers with nothing if one name is unknown, so the names come from its own list.
-        self._request = self._list.call_async(ListParameters.Request())
-        self._request.add_done_callback(self._on_names)
-
-    def _on_names(self, answer: Any) -> None:
-        if not answer.result():
-            return
-        names = [name for name in answer.result().result.names if name.rpartition(".")[2] in WANTED]
-        self._request = self._get.call_async(GetParameters.Request(names=names))
-        self._request.add_done_callback(lambda answer: self._on_values(names, answer))
-
-    def _on_values(self, names: list[str], answer: Any) -> None:
-        if answer.result():
-            values = map(parameter_value_to_python, answer.result().values)
-            self.inflation = inflation_of(dict(zip(names, values))) or self.inflation
+    def on_reading(self, parameters: dict[str, Any]) -> None:
+        self.inflation = inflation_of(parameters) or self.inflation
 
 
 def inflation_of(parameters: Mapping[str, Any]) -> Inflation | None:

@@ -61,7 +61,7 @@ def test_a_guide_leads_to_a_deployed_model(page, robot, tmp_path, monkeypatch):
                 assert stack.call(name, kind, **yaml.safe_load(request[0]) if request else {}).success, line
             if "data: true" in line:
                 drive(stack, bag)
-            elif "refit" in line:
+            elif "data: false" in line or "refit" in line:
                 assert stack.said(launched, "the refit f[a-z]+")[0] == "the refit finished", launched.output
         drive(stack, bag)
         assert stack.wait(lambda: stack.costmaps, "the deployed costmap")[0].model_steps >= 2
