@@ -10,7 +10,7 @@ from typing import Any
 from ..costs.model import Model
 from ..demonstrations.demonstration import Verdict
 from ..evaluation.changes import Change, changes
-from ..evaluation.evaluate import Errors, Evaluation, evaluate, overall
+from ..evaluation.evaluate import Errors, Evaluation, evaluate, overall, speed_error
 from ..files.atomic import write_atomically
 from ..files.model_file import load_model
 from . import console, sources
@@ -75,6 +75,10 @@ def _lead(results: dict[str, Evaluation]) -> list[str]:
         )
         if errors:
             lines.append(f"{errors.verdict}, on {console.counted(count, kind)}; {followed:,} followed")
+        if (off := speed_error(results.values(), held_out)) is not None:
+            lines.append(
+                f"Along the {kind}s, the learned speed is {off:.2f} m/s from the teacher's on average"
+            )
     return [*lines, ""]
 
 

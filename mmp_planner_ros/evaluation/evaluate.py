@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -19,6 +19,7 @@ from ..errors import MmpError
 from ..features.inflation import INSCRIBED
 from ..grids import Grid
 from ..grids.geometry import extent
+from ..learning.speed import cruising
 from ..planning.navigate import Navigator
 
 FOLLOWED = 0.6  # metres: the largest error of a route that counts as followed
@@ -65,6 +66,7 @@ class RouteScore:
     shortest: FloatArray
     held_out: bool
     failure: str = ""
+    speed_error: float | None = None  # the mean, in m/s, if both the route and the model have speeds
 
     @cached_property
     def errors(self) -> Errors:
@@ -86,6 +88,7 @@ class RouteScore:
             "held_out": self.held_out,
             "length": self.length,
             "followed": self.followed,
+            "speed_error": self.speed_error,
         }
         return {**facts, **self.errors._asdict(), "failure": self.failure or None}
 
@@ -127,12 +130,16 @@ def evaluate(model: Model, demonstrations: Iterable[Demonstration]) -> Evaluatio
         if demonstration.grid is not grid or demonstration.site != site:
             grid, site = demonstration.grid, demonstration.site
             costmap, problem = model.at(site).costmap(grid), problem or model.at(site).site_problem(grid)
-            on_the_map = _planners(costmap)
+            on_the_map, speeds = _planners(costmap), cache(partial(model.at(site).speeds, grid))
         planners = on_the_map
         if (obstacles := demonstration.obstacles) is not None:  # as Nav2 would have planned on the day
             nav2_cost = model.recipe.inflation.with_obstacles(costmap.nav2_cost, costmap.geometry, obstacles)
             planners = _planners(replace(costmap, nav2_cost=nav2_cost))
-        routes.append(_score(demonstration, planners, held_out=not model.was_taught(demonstration.points)))
+        score = _score(demonstration, planners, held_out=not model.was_taught(demonstration.points))
+        if len(track := cruising(demonstration)) and (learned := speeds()) is not None:
+            off = learned[grid.geometry.index(track[:, :2])] - track[:, 2]
+            score = replace(score, speed_error=float(np.abs(off).mean()))
+        routes.append(score)
         worst = sorted([*worst, (routes[-1], grid)], key=lambda pair: badness(pair[0]), reverse=True)[:WORST]
     if grid is None:
         raise MmpError("there is no route of two or more points to evaluate")
@@ -147,6 +154,15 @@ def overall(evaluations: Iterable[Evaluation], held_out: bool) -> Summary:
     groups = [[route.errors for route in each.routes if route.held_out == held_out] for each in evaluations]
     means = [errors for errors in map(Errors.mean, groups) if errors]
     return Summary(sum(map(len, groups)), Errors.mean(means))
+
+
+def speed_error(evaluations: Iterable[Evaluation], held_out: bool) -> float | None:
+    """The mean over those routes that have one, in m/s."""
+    errors = [
+        route.speed_error for each in evaluations for route in each.routes if route.held_out == held_out
+    ]
+    known = [error for error in errors if error is not None]
+    return fmean(known) if known else None
 
 
 def badness(route: RouteScore) -> tuple[bool, float]:

@@ -35,6 +35,7 @@ class Breakdown:
     sampled_open: BoolArray
     shares: dict[str, FloatArray]
     values: dict[str, FloatArray]
+    speed: FloatArray | None
 
 
 class Effect(NamedTuple):
@@ -62,6 +63,7 @@ def breakdown(model: Model, grid: Grid, routes: Sequence[FloatArray]) -> Breakdo
         open_ground[::step, ::step],
         _shares(model, features, step),
         dict(zip(features.names, features.values[:, ::step, ::step].copy())),
+        model.speed_of(features),
     )
 
 

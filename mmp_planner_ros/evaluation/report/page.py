@@ -14,7 +14,7 @@ from ...arrays import FloatArray
 from ...costs.model import Model
 from ...grids.pixels import Pixels
 from ..changes import Change
-from ..evaluate import Evaluation, badness, overall
+from ..evaluate import Evaluation, badness, overall, speed_error
 from . import pictures
 from .breakdown import Breakdown, Effect, breakdown, easy_ways, effect, families
 from .view import View
@@ -41,6 +41,7 @@ def render_report(
         taught=taught,
         followed=sum(route.followed for route in counted),
         site_problem=next(filter(None, (result.site_problem for result in results.values())), None),
+        speed_error=speed_error(results.values(), held_out=bool(held_out.routes)),
         against=against,
         changed=changed,
         failures=sum(bool(route.failure) for route in routes),
@@ -86,6 +87,8 @@ class Source:
         ]
         self.images: list[dict[str, str]] = []
         self._add_overview()
+        if speed := model.speed:
+            self._add_layer("speed", partial(pictures.speed, top=speed.top))
         self._add_terms()
 
     def parts(self, whole: Effect) -> list[Effect]:

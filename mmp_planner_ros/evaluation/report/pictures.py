@@ -56,6 +56,12 @@ def cost(costmap: Costmap) -> Pixels:
     return pixels
 
 
+def speed(breakdown: Breakdown, top: float) -> Pixels:
+    """From 0 to `top`, in the colours of cost: slow is dark."""
+    assert breakdown.speed is not None
+    return _painted(np.where(breakdown.open, 1 - breakdown.speed / top, np.nan), COST_COLOURS)
+
+
 def unfamiliar(breakdown: Breakdown) -> Pixels:
     """An overlay for the ground."""
     return breakdown.unfamiliar[..., None] * _rgba(UNFAMILIAR)
