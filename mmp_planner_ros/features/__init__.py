@@ -1,1 +1,1 @@
-"""From a grid's layers to the numbers that a model prices."""
+"""From a grid's layers to the numbers that a model computes cost from."""

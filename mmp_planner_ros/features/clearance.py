@@ -14,8 +14,8 @@ NEAR_WALL = NAMES[1]
 def derive(grid: Grid) -> list[FloatArray]:
     """Nearness to a wall at two ranges, and occupancy; all from 0 to 1.
 
-    Neither rises steeply in the last half metre. That is inflation's to price, and a weight on it would make
-    every doorway dear for a teacher who merely keeps to the middle of corridors.
+    Neither rises steeply in the last half metre. That is inflation's part, and a weight on it would make
+    doorways expensive for a teacher who merely keeps to the middle of corridors.
     """
     occupancy = grid.layers[OCCUPANCY]
     distance = distance_to(occupancy >= OCCUPIED, grid.geometry.resolution)

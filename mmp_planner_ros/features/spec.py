@@ -53,6 +53,8 @@ class FeatureSpec:
         layers = {name for name in known if known[name] > enough}
         layers -= {name for name in layers - set(self.layers) if why_no_measurement(name, grid)}
         layers |= {OCCUPANCY} & known.keys()  # walls count even where the route is off the mapped ground
+        if layers & set(COLOUR):  # a channel alone would be a feature of its own, and later cease to be
+            layers |= set(COLOUR) & known.keys()
         classes = dict(self.classes)
         for name in filter(holds_classes, layers - set(self._measurements())):
             labels = np.unique(grid.layers[name][np.isfinite(grid.layers[name])])

@@ -63,7 +63,7 @@ class World:
         return float(self.true_cost.ravel()[crossed.cells] @ crossed.lengths) * geometry.resolution
 
     def regret(self, route: FloatArray) -> float:
-        """How much dearer a route truly is than the 8-neighbour optimum between its ends: 0.03 is 3%.
+        """How much more a route truly costs than the 8-neighbour optimum between its ends: 0.03 is 3%.
 
         An any-angle route can come under that optimum.
         """

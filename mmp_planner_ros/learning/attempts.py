@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import FloatArray
 from ..costs.costmap import Costmap
 from ..costs.location import Location
-from ..errors import NoRouteError
+from ..errors import MmpError
 from ..planning.navigate import Navigator
 from ..planning.search import trace
 from .detours import Detour, find_detours
@@ -33,7 +33,7 @@ class Attempt:
     def of(cls, example: Example, navigator: Navigator) -> Attempt:
         try:
             return cls.along(example, navigator.route(*example.demonstration.points[[0, -1]]))
-        except NoRouteError as error:
+        except MmpError as error:
             return cls(np.zeros((0, 2)), [], str(error))
 
     @classmethod

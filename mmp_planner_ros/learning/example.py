@@ -52,7 +52,8 @@ class Example:
     @cached_property
     def route(self) -> FloatArray:
         """The teacher's, as (row, col) in the window."""
-        return self.geometry.to_cells(self.demonstration.points)
+        cells = self.geometry.to_cells(self.demonstration.points)
+        return np.clip(cells, -0.499, np.subtract(self.geometry.shape, 0.501))  # a corner may stick out
 
     @property
     def start(self) -> FloatArray:

@@ -69,7 +69,7 @@ class Mdp:
     def taught_by_trajectories(self, trajectories: Iterable[ArrayLike]) -> MdpProblem:
         """Each is a sequence of (state, action), until it ends or the discount has made the rest negligible.
 
-        Rivals set out from where the trajectories did, so that luck in the start is not taken for skill.
+        Policies set out from where the trajectories did, so that luck in the start is not taken for skill.
         """
         visits, starts = np.zeros((self.states, self.actions)), np.zeros(self.states)
         for number, trajectory in enumerate(trajectories):

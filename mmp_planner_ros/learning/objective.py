@@ -43,10 +43,10 @@ class Objective:
 
     def __call__(self, weights: FloatArray, each: Each = in_turn) -> tuple[float, FloatArray]:
         """J and a subgradient of it."""
-        rivals = each(lambda problem: problem.respond(weights, augmented=True), self.problems)
-        excess = np.array([problem.teacher - rival.counts for problem, rival in zip(self.problems, rivals)])
-        # A teacher whom the planner cannot imitate exactly may beat every rival, which is no gain.
-        slack = np.maximum(excess @ weights + [rival.loss for rival in rivals], 0)
+        plans = each(lambda problem: problem.respond(weights, augmented=True), self.problems)
+        excess = np.array([problem.teacher - plan.counts for problem, plan in zip(self.problems, plans)])
+        # A teacher whom the planner cannot imitate exactly may beat every plan, which is no gain.
+        slack = np.maximum(excess @ weights + [plan.loss for plan in plans], 0)
         slope = np.where(slack > 0, self.power * self.beta * slack ** (self.power - 1), 0)
         offset = weights - self.prior
         value = np.mean(self.beta * slack**self.power) + self.regularisation / 2 * (offset @ offset)

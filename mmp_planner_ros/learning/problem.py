@@ -32,8 +32,8 @@ class Response:
 class Tables:
     """A problem written out for the quadratic program. A move is a state-action pair."""
 
-    features: FloatArray  # (sites, k): each site, such as a cell, is priced once
-    usage: csr_array  # (moves, sites): how much of each site's price a move pays
+    features: FloatArray  # (sites, k): each site, such as a cell, has one cost
+    usage: csr_array  # (moves, sites): how much of each site's cost a move pays
     loss: FloatArray  # (moves,)
     flow: csr_array  # (moves, states): 1 at the state left, minus the discounted chance of each state reached
     start: FloatArray  # (states,) a distribution

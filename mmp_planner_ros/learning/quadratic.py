@@ -29,9 +29,9 @@ def require_solvable(moves: Iterable[int]) -> None:
 def solve(
     objective: Objective, constraints: Halfspaces | None = None, floor: float | None = None
 ) -> FloatArray:
-    """The weights that minimise `objective` under `constraints`, with no site's price below `floor`.
+    """The weights that minimise `objective` under `constraints`, with no site's cost below `floor`.
 
-    The variables are the weights, a slack for each problem, each site's price and each state's value. Prices
+    The variables are the weights, a slack for each problem, each site's cost and each state's value. Costs
     are variables so that the features, which are dense, enter once for a cell and not for each of its moves.
     """
     problems, size = objective.problems, len(objective.prior)
@@ -43,18 +43,18 @@ def solve(
     flow = sparse.block_diag([table.flow for table in tables])
     starts = sparse.block_diag([sparse.csr_array(table.start[None]) for table in tables])
     teachers = np.array([problem.teacher for problem in problems])
-    slacks, prices = sparse.identity(len(problems)), sparse.identity(len(features))
+    slacks, costs = sparse.identity(len(problems)), sparse.identity(len(features))
 
-    # Each entry is ([weights, slacks, prices, values], limit). The first is an equality, the others are ≤.
+    # Each entry is ([weights, slacks, costs, values], limit). The first is an equality, the others are ≤.
     rows: list[tuple[list[Any], FloatArray]] = [
-        ([sparse.csr_array(features), None, -prices, None], np.zeros(len(features))),
+        ([sparse.csr_array(features), None, -costs, None], np.zeros(len(features))),
         ([None, None, -usage, flow], -np.concatenate([table.loss for table in tables])),  # Bellman
         ([sparse.csr_array(teachers), -slacks, None, -starts], np.zeros(len(problems))),
         ([None, -slacks, None, None], np.zeros(len(problems))),
         ([sparse.csr_array(-constraints.rows), None, None, None], -constraints.bounds),
     ]
     if floor is not None:
-        rows.append(([None, None, -prices, None], np.full(len(features), -floor)))
+        rows.append(([None, None, -costs, None], np.full(len(features), -floor)))
     matrix = sparse.bmat([blocks for blocks, _ in rows])
     limits = np.concatenate([limit for _, limit in rows])
     curvature, slope = _costs(objective, matrix.shape[1])

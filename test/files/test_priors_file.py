@@ -77,7 +77,7 @@ def test_an_earlier_model_is_found_beside_the_file(folder):
 )
 def test_a_constraint_reads_as_it_is_said(folder, text, ratio):
     (rule,) = load(folder, f"constraints:\n  - {text}").constraints
-    assert (rule.dearer, rule.ratio, rule.cheaper) == ("grass", ratio, "road")
+    assert (rule.costlier, rule.ratio, rule.cheaper) == ("grass", ratio, "road")
 
 
 @pytest.mark.parametrize(

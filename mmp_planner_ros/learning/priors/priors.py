@@ -29,16 +29,16 @@ RIDGE = 1.0  # without it a projection would lean on tiny differences between co
 
 @dataclass(frozen=True)
 class Constraint:
-    """The terrain `dearer` costs at least `ratio` times what `cheaper` does. `text` is as it was written."""
+    """The terrain `costlier` costs at least `ratio` times what `cheaper` does. `text` is as written."""
 
-    dearer: str
+    costlier: str
     ratio: float
     cheaper: str
     text: str
 
     def shortfall(self, costs: Mapping[str, float]) -> float:
-        """The log of the factor by which the dearer terrain is too cheap."""
-        return math.log(self.ratio * costs[self.cheaper] / costs[self.dearer])
+        """The log of the factor by which the costlier terrain is too cheap."""
+        return math.log(self.ratio * costs[self.cheaper] / costs[self.costlier])
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,13 +138,15 @@ class Priors:
             outside = np.abs(typical - typical.clip(scaling.low, scaling.high)) > scaling.spread / 2
             remarks[name] = f"; no ground like {name} has been seen" if outside.any() else ""
         return [
-            f"{rule.text}: {rule.dearer} is {cost[rule.dearer] / cost[rule.cheaper]:.2f} × {rule.cheaper}"
-            f"{remarks[rule.dearer]}{remarks[rule.cheaper]}"
+            f"{rule.text}: {rule.costlier} is {cost[rule.costlier] / cost[rule.cheaper]:.2f} × {rule.cheaper}"
+            f"{remarks[rule.costlier]}{remarks[rule.cheaper]}"
             for rule in self.constraints
         ]
 
     def _names(self) -> list[str]:
-        return list(dict.fromkeys(name for rule in self.constraints for name in (rule.dearer, rule.cheaper)))
+        return list(
+            dict.fromkeys(name for rule in self.constraints for name in (rule.costlier, rule.cheaper))
+        )
 
     def _samples(self, model: Model) -> dict[str, FloatArray]:
         samples = {}
@@ -158,11 +160,11 @@ class Priors:
 
         The linear term could single out such ground only by distorting the cost of all the rest.
         """
-        rules = [rule for rule in self.constraints if isinstance(self.terrains.get(rule.dearer), Sampled)]
+        rules = [rule for rule in self.constraints if isinstance(self.terrains.get(rule.costlier), Sampled)]
         forests = {
             name: terrain.recogniser(model.recipe)
             for name, terrain in self.terrains.items()
-            if isinstance(terrain, Sampled) and any(rule.dearer == name for rule in rules)
+            if isinstance(terrain, Sampled) and any(rule.costlier == name for rule in rules)
         }
         model = _without(model, list(forests.values()))
         plain = {name: model.terrain_cost(values) for name, values in samples.items()}
@@ -178,7 +180,7 @@ class Priors:
                 for name in filter(logs.get, logs):
                     model = model.with_term(forests[name], logs[name])
                 break
-            logs[worst.dearer] = min(logs[worst.dearer] + worst.shortfall(costs) + 1e-3, MAX_LOG)
+            logs[worst.costlier] = min(logs[worst.costlier] + worst.shortfall(costs) + 1e-3, MAX_LOG)
         return model
 
     def _require_consistent(
@@ -225,5 +227,5 @@ def _ratios(
     constraints: Sequence[Constraint], costs: Mapping[str, FloatArray], floors: Halfspaces
 ) -> Halfspaces:
     """`floors` and the constraints, where each terrain costs its row of `costs` times the weights."""
-    rows = [costs[rule.dearer] - rule.ratio * costs[rule.cheaper] for rule in constraints]
+    rows = [costs[rule.costlier] - rule.ratio * costs[rule.cheaper] for rule in constraints]
     return Halfspaces(np.vstack([floors.rows, *rows]), np.append(floors.bounds, np.zeros(len(rows))))
