@@ -32,7 +32,8 @@ OURS = re.compile(
 # What decoding a damaged file raises. zipfile raises the last for flags that it does not know.
 DAMAGE = (ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile, zlib.error, RuntimeError)
 
-_PACKED_ARRAY = re.compile(rb'"([A-Za-z0-9+/=]{4000,})"')
+# The JSON values that a model's file leaves to parts: long packed arrays, and the routes that it remembers.
+_SHARED = re.compile(rb'"[A-Za-z0-9+/=]{4000,}"|\{"name": "trip \d+", "corners": [^{}]*\}')
 _PART = re.compile(rb'\{"part": "([0-9a-f]{16})"\}')
 
 
@@ -110,14 +111,14 @@ def decode_revision(content: bytes) -> Revision:
 
 
 def split_model(text: bytes) -> tuple[bytes, dict[str, bytes]]:
-    """A model file without its long arrays, and those by checksum. Successive models share most of them."""
+    """A model file without its parts, and those by checksum. Successive models share most of them."""
     parts = {}
 
     def taken_out(match: re.Match[bytes]) -> bytes:
-        parts[checksum := checksum_of(match[1])] = match[1]
+        parts[checksum := checksum_of(match[0])] = match[0]
         return b'{"part": "%b"}' % checksum.encode()
 
-    return _PACKED_ARRAY.sub(taken_out, text), parts
+    return _SHARED.sub(taken_out, text), parts
 
 
 def parts_in(content: bytes) -> list[str]:
@@ -125,7 +126,7 @@ def parts_in(content: bytes) -> list[str]:
 
 
 def join_model(content: bytes, parts: Mapping[str, bytes]) -> bytes:
-    return _PART.sub(lambda match: b'"%b"' % parts[match[1].decode()], content)
+    return _PART.sub(lambda match: parts[match[1].decode()], content)
 
 
 # Trips and their grids

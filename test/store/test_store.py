@@ -73,6 +73,7 @@ def test_what_is_written_for_a_trip_does_not_grow(tmp_path):
     before = {*history.store.folder.sizes}
     history.learn(LESSONS[2])
     written = sum(size for name, size in history.store.folder.sizes.items() if name not in before)
+    assert b"corners" not in history.store.folder.read(f"models/{history.revision.model}.json")
     assert written < 0.1 * len(model_to_json(history.model))
     assert model_to_json(history.store.model(history.revision.model)) == model_to_json(history.model)
 
