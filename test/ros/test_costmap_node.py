@@ -8,6 +8,7 @@ from nav_msgs.msg import OccupancyGrid, Path
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
+from rclpy.time import Time
 from robot import FLOOR, MAKE, WORLD, live, points, says
 from std_msgs.msg import Header, String
 from timed_trips import ALONG, HALL, slow_zone, timed
@@ -18,6 +19,7 @@ from mmp_planner_ros.files.model_file import model_to_json, save_model
 from mmp_planner_ros.grids import Grid, Pose
 from mmp_planner_ros.learning.train import train
 from mmp_planner_ros.nodes.managed import LATCHED
+from mmp_planner_ros.nodes.messages import encode_path
 
 MODEL = train(WORLD.demonstrations(6), "online")
 
@@ -148,3 +150,18 @@ def test_the_speed_mask_keeps_the_users_limits_and_has_none_without_speed(sessio
     wait_for(0, 0, 40)
     assert set_parameter(session, "site", "cellar").successful
     says(session, "costmap", 'no site "cellar"')
+
+
+def test_the_times_of_a_path_reach_the_speed_mask(session):
+    session.start("trainer")
+    session.start("costmap", max_speed=1.0)
+    masks = session.listen(OccupancyGrid, "mmp/speed_mask")
+    session.publish("map", live(MAKE.occupancy_grid(0, HALL)), LATCHED, listeners=2)
+    trip = timed(HALL, ALONG, slow_zone)
+    path = encode_path(Header(frame_id="map"), trip.points)
+    for pose, stamp in zip(path.poses, trip.stamps.tolist()):
+        pose.header = Header(frame_id="map", stamp=Time(seconds=stamp).to_msg())
+    session.publish("demonstration", path)
+    session.wait(lambda: masks and any(masks[0].data), "a limit")
+    geometry = decode_geometry(masks[0].info)
+    assert np.reshape(masks[0].data, geometry.shape)[geometry.index((15, 3))] == pytest.approx(35, abs=1)
