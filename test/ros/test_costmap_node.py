@@ -101,12 +101,13 @@ def test_best_effort_grids_arrive_and_silence_is_explained(session, model_file):
         type(live(MAKE.grid_map(0, FLOOR))), "grid_map", qos_profile_sensor_data
     )
     says(session, "costmap", "grid_map, whose publisher's QoS is best effort")
-    for stamp in range(1, 9):
-        perception.publish(
-            live(MAKE.grid_map(stamp, Grid(FLOOR.geometry, WORLD.grid.layers, "odom"), (5, 7)))
-        )
-        session.spin(0.05)
-    np.testing.assert_array_equal(session.costmap(6).cost, MODEL.costmap(WORLD.grid).cost.ravel())
+    for stamp, scale in enumerate((5, 4, 3, 2, 1), 1):  # each differs, so each is seen to arrive
+        layers = {name: scale * layer for name, layer in WORLD.grid.layers.items()}
+        message = live(MAKE.grid_map(stamp, Grid(FLOOR.geometry, layers, "odom"), (5, 7)))
+        session.costmaps.clear()
+        session.wait(lambda sent=message: perception.publish(sent) or session.costmaps, "a costmap")
+    expected = MODEL.costmap(WORLD.grid).cost.ravel()
+    session.wait(lambda: np.array_equal(session.costmaps[-1].cost, expected), "the last grid's costs")
     session.publish("map", live(MAKE.occupancy_grid(0, FLOOR)))
     message = says(session, "costmap", "stale grid").message
     assert "transform" in message
