@@ -45,7 +45,8 @@ def assert_playing_teaches_what_reading_does(session, bag, rate):
     session.wait(lambda: player.poll() == 0, "the bag's end")
     session.wait(lambda: grids, "a grid")
     played = session.model(offline.steps)  # the drive ends when the poses fall silent
-    assert played.recipe == offline.recipe and np.any(offline.weights)
+    assert played.recipe == offline.recipe and np.any(offline.scaling.mean)
+    np.testing.assert_allclose(played.scaling.covariance, offline.scaling.covariance, rtol=1e-6)
     np.testing.assert_allclose([*played.weights, played.bias], [*offline.weights, offline.bias], rtol=1e-6)
     assert session.costmap(offline.steps).header.frame_id == "odom"
     assert session.call("trainer/teach", SetBool, data=False).success
