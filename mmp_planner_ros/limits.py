@@ -36,7 +36,7 @@ MAX_QUEUED_BYTES = 1_000_000_000  # of the terrain round them
 MAX_KEPT = 10_000  # demonstrations in the trainer node's store
 MAX_KEPT_BYTES = 8_000_000_000  # of the store on disk
 MAX_DEMONSTRATION_BYTES = 512_000_000  # of the terrain round one kept demonstration, before compression
-MAX_REFIT_BYTES = 1_000_000_000  # of the terrain round all demonstrations of a refit, before compression
+MAX_REFIT_BYTES = 750_000_000  # of the distinct grids of a refit; training adds up to 1.2 GB
 MAX_UNSAVED_BYTES = 256_000_000  # held in memory while the store's disk is full or read-only
 
 SHRINK = "crop the grid, or use a coarser resolution"  # the advice past MAX_CELLS and MAX_VALUES
