@@ -29,6 +29,15 @@ if TYPE_CHECKING:
 
 
 def fit(model: Model, trips: TrainingSet, priors: Priors | None, progress: Callable[[float], None]) -> Sites:
+    sites = Sites(_feature_terms(model, trips, priors, progress), trips, priors)
+    sites.teach(lambda share: progress(0.6 + 0.4 * share))
+    return sites
+
+
+def _feature_terms(
+    model: Model, trips: TrainingSet, priors: Priors | None, progress: Callable[[float], None]
+) -> Model:
+    """The terms that carry to other ground. The legs are large, and are freed on return."""
     legs = sample_legs(trips)
     with in_parallel() as each:
         validation = Validation(legs, each, progress)
@@ -39,10 +48,7 @@ def fit(model: Model, trips: TrainingSet, priors: Priors | None, progress: Calla
         if directed is start and best is not start:  # direction may show only once the terrain is explained
             best = _directional_terms(validation, best, model)
     model = best.fit(legs)
-    model = (model if priors is None else priors.project(model)).levelled(sample_terrain(legs))
-    sites = Sites(model, trips, priors)
-    sites.teach(lambda share: progress(0.6 + 0.4 * share))
-    return sites
+    return (model if priors is None else priors.project(model)).levelled(sample_terrain(legs))
 
 
 def _traversability(validation: Validation, start: Trial, model: Model) -> Trial:
