@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>mmp_planner_ros</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Learn what ground costs from how people drive a robot, and have Nav2 plan the same way.</description>
   <maintainer email="maintainers@example.com">mmp_planner_ros maintainers</maintainer>
   <license>Apache-2.0</license>
