@@ -66,6 +66,7 @@ class CloudGrids:
                 self._take(row, topic, message)
             except MmpError as error:
                 node.note_fault(node.resolve_topic_name(topic), error)
+        self._publish(self._mapper.add_transforms(()))  # the poses that clouds wait for may have come
         if self._heard and time.monotonic() - self._heard > PATIENCE:
             self._publish(self._mapper.flush())
 
