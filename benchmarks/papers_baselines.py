@@ -1,4 +1,4 @@
-"""The two rivals of MMP in its paper. Both get MMP's features, and settings chosen on training ground."""
+"""The two baselines of MMP in its paper. Both get MMP's features, and settings chosen on training ground."""
 
 from __future__ import annotations
 

@@ -70,8 +70,8 @@ def _trial(seed: int, teacher: str) -> tuple[list[float], dict[str, tuple[float,
     *plans, last = (
         replan(basis.to_model(weights).costmap_of(ground).navigator(), routes) for weights in served
     )
-    rivals = _rivals(taught, features, [each.points for each in demonstrations], seed)
-    outcomes = {name: planner(ground, routes) for name, planner in rivals.items()}
+    baselines = _baselines(taught, features, [each.points for each in demonstrations], seed)
+    outcomes = {name: planner(ground, routes) for name, planner in baselines.items()}
     scores = {
         name: (error(planned, routes), excess(unseen, planned, routes))
         for name, planned in {"shortest path": plans[0], **outcomes, "batch MMP": last}.items()
@@ -79,7 +79,7 @@ def _trial(seed: int, teacher: str) -> tuple[list[float], dict[str, tuple[float,
     return [error(planned, routes) for planned in plans], scores
 
 
-def _rivals(world: World, features: Features, routes: list[FloatArray], seed: int) -> dict[str, Planner]:
+def _baselines(world: World, features: Features, routes: list[FloatArray], seed: int) -> dict[str, Planner]:
     """Settings are chosen on further routes of the teacher's, which MMP does not get."""
     validation = world.routes(12, seed + 1)
     classifiers = [

@@ -27,7 +27,7 @@ PAGE = HERE.parent / "docs" / "speed.md"
 PARTS = {
     "search": "The search",
     "nav2": "In Nav2's planner server",
-    "learning": "Learning and pricing",
+    "learning": "Learning and costmaps",
     "cores": "The second core",
     "topics": "Through topics",
     "bags": "Bags",
