@@ -70,8 +70,8 @@ def _trial(seed: int, teacher: str) -> tuple[list[float], dict[str, tuple[float,
     *plans, last = (
         replan(basis.to_model(weights).costmap_of(ground).navigator(), routes) for weights in served
     )
-    baselines = _baselines(taught, features, [each.points for each in demonstrations], seed)
-    outcomes = {name: planner(ground, routes) for name, planner in baselines.items()}
+    planners = _baselines(taught, features, [each.points for each in demonstrations], seed)
+    outcomes = {name: planner(ground, routes) for name, planner in planners.items()}
     scores = {
         name: (error(planned, routes), excess(unseen, planned, routes))
         for name, planned in {"shortest path": plans[0], **outcomes, "batch MMP": last}.items()
