@@ -49,17 +49,21 @@ def online_step(world: World, model: Model, seed: int) -> Iterator[Row]:
     low, span = raw.min(axis=(1, 2), keepdims=True), np.ptp(raw, axis=(1, 2), keepdims=True)
     textbook = partial(plain_step, np.ones(LAYERS, np.float32), (raw - low) / span)
     larger = tenfold(world.grid)
+    first, *demonstrations = demonstrations
+    case = f"30 m path, {SIDE}²×{LAYERS} at {geometry.resolution:g} m"
+    first_seconds = median_seconds(partial(step, model, first), 1)
+    here, there = step(model, first).model, step(model, replace(first, grid=larger)).model
     # Taken in turns, so that a passing load slows all three alike.
     times = [
         [
             median_seconds(partial(textbook, geometry.index(each.points)), 1),
-            median_seconds(partial(step, model, each), 3),
-            median_seconds(partial(step, model, replace(each, grid=larger)), 3),
+            median_seconds(partial(step, here, each), 3),
+            median_seconds(partial(step, there, replace(each, grid=larger)), 3),
         ]
         for each in demonstrations
     ]
     plain, ours, on_larger = map(statistics.median, zip(*times))
-    case = f"30 m path, {SIDE}²×{LAYERS} at {geometry.resolution:g} m"
+    yield Row("first online step at a site", case, first_seconds, note="it also learns to know the site")
     yield Row("online step", case, ours, "whole-grid NumPy, scikit-image", plain)
     yield Row(
         "online step", "the same on ten times the area", on_larger, note=f"{on_larger / ours:.2f}× as long"
