@@ -20,7 +20,7 @@ from ..demonstrations.intake import Intake
 from ..demonstrations.pairing import GivenRoutes, Outcome
 from ..errors import MmpError
 from ..files.geotiff import Aerial
-from ..files.paths import read_paths
+from ..files.paths import read_timed_paths
 from ..files.scene import load_placed_map
 from ..grids import OCCUPANCY, Geometry, Grid, Pose
 from ..grids.grid import AERIAL_GRID, CLOUD_GRID, unknown_layers
@@ -53,7 +53,8 @@ class Replay(ExitStack):
         terrain = None if map is None else load_placed_map(map)
         self._aerial = terrain if isinstance(terrain, Aerial) else None
         self._map = terrain if isinstance(terrain, Grid) else None
-        routes = None if paths is None else read_paths(paths, self._aerial.frame if self._aerial else "map")
+        frame = self._aerial.frame if self._aerial else "map"
+        routes, stamps = ({}, {}) if paths is None else read_timed_paths(paths, frame)
         self.bag = self.enter_context(Bag(path))
         self.statistics = Statistics()
         self.intake = Intake(
@@ -62,8 +63,8 @@ class Replay(ExitStack):
             prefer_odometry=bool(options.odometry or self._aerial),
             ignored_layers=options.ignored_layers,
         )
-        self._given = GivenRoutes(routes, self.intake.fusion) if routes else None
-        self._options, self._routes = options, routes or {}
+        self._given = GivenRoutes(routes, stamps, self.intake.fusion) if routes else None
+        self._options, self._routes = options, routes
         self._notes: list[str] = []
         self._skipped: Counter[str] = Counter()
         self._first_faults: dict[str, str] = {}

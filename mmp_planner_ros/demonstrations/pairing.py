@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -34,14 +35,16 @@ def pair(
 
 
 class GivenRoutes:
-    """Routes with no stamps, to be laid over the ground of a recording.
+    """Routes from a file, to be laid over the ground of a recording. Their `stamps` tell only their speed.
 
     Each is paired once a rolling window has passed over all of it and moved on, before that ground is
     forgotten; the rest at the end.
     """
 
-    def __init__(self, routes: Mapping[str, FloatArray], fusion: MapFusion) -> None:
-        self._routes, self._fusion = list(routes.items()), fusion
+    def __init__(
+        self, routes: Mapping[str, FloatArray], stamps: Mapping[str, FloatArray], fusion: MapFusion
+    ) -> None:
+        self._routes, self._stamps, self._fusion = list(routes.items()), stamps, fusion
         self._spots = np.array([points_at(points, np.linspace(0, 1, SPOTS)) for points in routes.values()])
         self._seen = np.zeros(self._spots.shape[:2], bool)
         self._open = np.ones(len(routes), bool)
@@ -60,4 +63,8 @@ class GivenRoutes:
 
     def _settle(self, chosen: BoolArray) -> list[Outcome]:
         self._open &= ~chosen
-        return [pair(*self._routes[index], self._fusion, None) for index in np.flatnonzero(chosen)]
+        return [self._paired(*self._routes[index]) for index in np.flatnonzero(chosen)]
+
+    def _paired(self, name: str, points: FloatArray) -> Outcome:
+        outcome = pair(name, points, self._fusion, None)
+        return outcome if isinstance(outcome, Verdict) else replace(outcome, stamps=self._stamps.get(name))

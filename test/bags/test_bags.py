@@ -147,6 +147,14 @@ def test_extracted_routes_can_be_edited_and_laid_back_over_ground_since_forgotte
         )
 
 
+def test_routes_laid_over_a_bag_keep_their_times(bag, reference, tmp_path):
+    points = reference[0].points
+    stamps = np.arange(len(points)) / 4
+    np.savetxt(tmp_path / "log.csv", np.c_[stamps, points], delimiter=",", header="t,x,y")
+    (found,), _ = read(bag(only("/grid_map", rolling())), paths=tmp_path / "log.csv")
+    np.testing.assert_allclose(found.stamps, stamps)
+
+
 def test_a_map_and_a_rolling_window_are_combined_even_if_the_map_is_recorded_last(bag):
     joined = [Event(100, "/tf_static", make.tf(0, ("map", "odom", Pose())))]
     demonstrations, _ = read(bag(rolling(), joined, floor(time=140), floor("/projected_map")))
