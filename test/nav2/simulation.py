@@ -34,8 +34,8 @@ class Simulation(Stack):
         files = f"map:={self.folder / 'site.yaml'}", f"store:={self.folder / 'store'}"
         command = "ros2", "launch", "mmp_planner_ros", "simulate.launch.py", "rviz:=false"
         self.launched = self.server = self.run("launch", *command, *files, *arguments)
-        ready = r"lifecycle_manager_navigation.*Managed nodes are active"
-        self.said(self.launched, ready, DRIVE_PATIENCE)
+        ended = r"lifecycle_manager_navigation.*(nodes are active|Aborting)"
+        assert self.said(self.launched, ended, DRIVE_PATIENCE)[1] != "Aborting", self.launched.output[-3000:]
         self.said(self.launched, r"place-\d+\]: process has finished")
         self.find_planner()
         self.introduce("navigate_to_pose/_action/send_goal")

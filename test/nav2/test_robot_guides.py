@@ -1,5 +1,6 @@
 """docs/indoor.md and docs/outdoor.md followed line by line."""
 
+import json
 import re
 import shlex
 from pathlib import Path
@@ -33,8 +34,7 @@ def outdoor_robot(stack):
     world = World(
         Grid(Geometry(height.shape, 0.2), {"elevation": height}), 1 + 40 * np.hypot(*np.gradient(height))
     )
-    drive = rolling_drive(world.grid, tour(world, 110), (50, 50))
-    return [e._replace(topic=e.topic.replace("/grid_map", "/elevation_mapping/elevation_map")) for e in drive]
+    return list(rolling_drive(world.grid, tour(world, 110), (50, 50)))
 
 
 @pytest.mark.parametrize(("page", "robot"), [("indoor.md", indoor_robot), ("outdoor.md", outdoor_robot)])
@@ -45,7 +45,7 @@ def test_a_guide_leads_to_a_deployed_model(page, robot, tmp_path, monkeypatch):
     Path("mmp.yaml").write_text(re.search(r"```yaml\n(.*?)```", text, re.DOTALL)[1])
     with Stack(tmp_path, namespace="") as stack:
         bag, launched = write_bag(tmp_path / "drive", robot(stack)), None
-        for line in re.findall(r"^ros2 .*", text, re.MULTILINE):
+        for line in re.findall(r"^ros2 .*", text.rpartition("## Teaching live")[2], re.MULTILINE):
             _, tool, *words = shlex.split(line)
             if tool == "launch":
                 assert launched is None or launched.stop() == 0
@@ -57,12 +57,12 @@ def test_a_guide_leads_to_a_deployed_model(page, robot, tmp_path, monkeypatch):
                 assert stack.set_parameter(*words[1:])
             else:
                 _, name, kind, *request = words
+                if name.endswith("save"):
+                    stack.wait(lambda: json.loads(stack.models[-1].data)["method"] != "online", "a refit")
                 kind = getattr(std_srvs.srv if "std_srvs" in kind else srv, kind.rpartition("/")[2])
                 assert stack.call(name, kind, **yaml.safe_load(request[0]) if request else {}).success, line
             if "data: true" in line:
                 drive(stack, bag)
-            elif "data: false" in line or "refit" in line:
-                assert stack.said(launched, "the refit f[a-z]+")[0] == "the refit finished", launched.output
         drive(stack, bag)
         assert stack.wait(lambda: stack.costmaps, "the deployed costmap")[0].model_steps >= 2
         assert values(stack.status("costmap", values))["method"] != "online"

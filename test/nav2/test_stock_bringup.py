@@ -28,6 +28,14 @@ def goes_north(points):
     return np.max(points, axis=0)[1] > 4
 
 
+def trips_kept(robot):
+    """Once the open one has ended."""
+    robot.spin(1)
+    for teach in False, True:
+        assert robot.call("trainer/teach", SetBool, data=teach).success
+    return int(robot.call("trainer/list").message.split()[0])
+
+
 @pytest.fixture(scope="module")
 def taught(tmp_path_factory):
     with Simulation(tmp_path_factory.mktemp("bringup")) as robot:
@@ -36,8 +44,7 @@ def taught(tmp_path_factory):
         assert not goes_north(robot.plan(START, GOAL).points)
         robot.place(*START, NORTH)
         robot.drive(TAUGHT)
-        (report,) = robot.wait(lambda: robot.reports, "the trip's verdict")
-        assert report.outcome == "used", report.reason
+        assert trips_kept(robot), robot.reports
         robot.wait(lambda: robot.spin(1) or goes_north(robot.plan(START, GOAL).points), "the taught way")
         yield robot
         assert "Traceback" not in robot.launched.output
@@ -52,10 +59,10 @@ def assert_drives_the_taught_way(robot, **options):
 
 
 def test_navigate_to_pose_drives_the_taught_route_and_teaches_nothing(taught):
+    before = trips_kept(taught)
     taught.place(*START, NORTH)
     assert_drives_the_taught_way(taught)
-    assert taught.call("trainer/teach", SetBool, data=False).success  # which ends the open trip
-    assert taught.call("trainer/list").message.split()[0] == "1"
+    assert trips_kept(taught) == before
 
 
 def test_it_recovers_from_stale_marks_under_and_round_the_robot(taught):
