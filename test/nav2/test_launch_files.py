@@ -56,6 +56,7 @@ def test_teach(robot, tmp_path):
     process = launch(robot, "teach", namespace=robot.namespace, params_file=settings)
     robot.start_planner({"GridBased": MMP})
     robot.teach_all(LESSONS)
+    robot.diagnosed(PLANNER_PLUGIN, "current")
     robot.wait(lambda: takes_pavement(robot.plan(WEST, EAST).points), "Nav2 to follow")
     assert parameter(robot, "trainer", "teach_button").integer_value == 7
     assert_stops_cleanly(process, 2)
