@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from stack import MMP, occupancy_grid, shipped
+from stack import MMP, PLANNER_PLUGIN, occupancy_grid, shipped
 from test_driving import CONTROLLER, LOCAL_COSTMAP, Base, follows
 from timed_trips import ALONG, HALL, slow_zone, timed
 
@@ -43,6 +43,7 @@ def test_the_robot_enters_the_slow_zone_at_the_taught_speed_and_speeds_up_after_
     parameters = {"controller_server": controller, "local_costmap/local_costmap": local}
     server = stack.start_server("nav2_controller", "controller_server", parameters)
     stack.start_planner({"GridBased": MMP})
+    stack.diagnosed(PLANNER_PLUGIN, "current")
     stack.said(server, "Received filter mask")
     stack.status("costmap", lambda status: values(status).get("controller's top speed") == str(TOP))
 
