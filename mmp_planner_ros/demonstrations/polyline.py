@@ -31,3 +31,11 @@ def separation(first: FloatArray, second: FloatArray, spacing: float = 0.1) -> f
 
     a, b = resample(first, spacing), resample(second, spacing)
     return float(max(KDTree(a).query(b)[0].mean(), KDTree(b).query(a)[0].mean()))
+
+
+def simplified(points: FloatArray, tolerance: float) -> FloatArray:
+    """The corners that keep a route within `tolerance` of itself."""
+    import cv2  # here, since commands that only read routes start faster without it
+
+    local = (points - points[0]).astype(np.float32)  # float32 is too coarse for UTM coordinates
+    return cv2.approxPolyDP(local, tolerance, closed=False)[:, 0] + points[0]

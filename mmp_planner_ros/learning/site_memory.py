@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from ..costs.location import Location, Outline
 from ..costs.model import Model
 from ..demonstrations.demonstration import Demonstration
+from ..demonstrations.polyline import simplified
 from ..grids.field import Field
 from ..grids.site import Site
 from ..limits import MAX_SITES, require_within
@@ -31,8 +31,7 @@ def find_site(model: Model, trip: Demonstration) -> tuple[int, Location]:
 
 def remember(location: Location, trip: Demonstration, attempt: Attempt) -> Location:
     """With the trip as its newest route, and what the trip's grid adds to the site."""
-    points = location.pose.inverse().apply(chosen(trip))
-    corners = cv2.approxPolyDP((points - points[0]).astype(np.float32), 0.1, closed=False)[:, 0] + points[0]
+    corners = simplified(location.pose.inverse().apply(chosen(trip)), 0.1)
     is_copy = trip.stamps is None  # a route may be sent twice, but a drive along the same line is a new one
     earlier = [
         each for each in location.routes if not (is_copy and np.array_equal(each.corners, corners.round(2)))

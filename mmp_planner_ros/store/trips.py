@@ -8,12 +8,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-import cv2
-import numpy as np
-
 from ..arrays import FloatArray
 from ..costs.model import Model
 from ..demonstrations.demonstration import Demonstration, Verdict
+from ..demonstrations.polyline import simplified
 from ..grids import Grid, Pose
 from ..grids.site import Site
 from .formats import Revision
@@ -48,9 +46,8 @@ class Trip:
     @classmethod
     def of(cls, number: int, frame: str, fields: Mapping[str, Any]) -> Trip:
         """`fields` are those of a Demonstration."""
-        start = fields["points"][0]
-        corners = cv2.approxPolyDP((fields["points"] - start).astype(np.float32), 0.05, closed=False)[:, 0]
-        return cls(number, fields.get("date", 0.0), fields.get("site", ""), frame, corners + start)
+        corners = simplified(fields["points"], 0.05)
+        return cls(number, fields.get("date", 0.0), fields.get("site", ""), frame, corners)
 
     @property
     def state(self) -> str:
