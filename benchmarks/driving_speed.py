@@ -10,7 +10,7 @@ from mmp_planner_ros import read_demonstrations, train
 from mmp_planner_ros.demonstrations.polyline import resample
 from mmp_planner_ros.features.filters import distance_to
 from mmp_planner_ros.files.paths import read_paths
-from mmp_planner_ros.grids.site.walls import OCCUPIED
+from mmp_planner_ros.grids.grid import OCCUPIED
 
 
 def measure(site: Path, method: str) -> str:

@@ -18,7 +18,7 @@ import numpy as np
 from timing import data_folder, duration, fresh_seed
 
 from mmp_planner_ros.files.maps import load_map
-from mmp_planner_ros.files.scene import load_ground
+from mmp_planner_ros.files.scene import load_terrain
 from mmp_planner_ros.grids import Grid, Pose
 from mmp_planner_ros.grids.site import Site
 
@@ -60,7 +60,7 @@ def indoor(data: Path, rng: np.random.Generator) -> Iterator[Case]:
 
 
 def outdoor(data: Path, rng: np.random.Generator) -> Iterator[Case]:
-    scenes = {path.parent.name: load_ground(path) for path in sorted(data.glob("campus/*/scene.yaml"))}
+    scenes = {path.parent.name: load_terrain(path) for path in sorted(data.glob("campus/*/scene.yaml"))}
     for name, grid in scenes.items():
         gain = rng.uniform(0.6, 1.4)
         layers = {k: (gain * v + rng.normal(0, 10, v.shape)).clip(0, 255) for k, v in grid.layers.items()}

@@ -10,7 +10,7 @@ PACKAGE = Path(__file__).resolve().parents[1] / "mmp_planner_ros"
 
 # A part may import those on earlier lines, and none on its own line.
 TIERS = [
-    ["errors", "arrays", "_core", "msg", "srv"],
+    ["errors", "words", "arrays", "_core", "msg", "srv"],
     ["limits"],
     ["grids"],
     ["sensors"],

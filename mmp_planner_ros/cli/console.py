@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from ..words import printable
+
 TERMINAL_PERIOD, LOG_PERIOD = 0.4, 5.0  # seconds between showings of progress
 _BAR = "{percentage:3.0f}%|{bar:20}| {elapsed}, {desc}"
 _NO_BAR = "{elapsed}, {desc}"
@@ -24,18 +26,14 @@ def say(*lines: str) -> None:
     """Print results."""
     with _speaking:
         _erase_progress()
-        print("\n".join(map(_printable, lines)), flush=True)
+        print("\n".join(map(printable, lines)), flush=True)
 
 
 def note(line: str) -> None:
     """Print exactly one line on stderr."""
     with _speaking:
         _erase_progress()
-        print(_printable(" ".join(line.split())), file=sys.stderr)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+        print(printable(" ".join(line.split())), file=sys.stderr)
 
 
 def table(rows: Sequence[Sequence[str]], align: str) -> list[str]:
@@ -102,7 +100,7 @@ def _show_bar(done: threading.Event) -> None:
         label, share = _stage
         with _speaking:
             _bar.n, _bar.bar_format = (0, _NO_BAR) if share is None else (min(share, 1), _BAR)
-            _bar.set_description_str(_printable(label))
+            _bar.set_description_str(printable(label))
         done.wait(TERMINAL_PERIOD)
     _bar.close()
     _bar = None
@@ -119,8 +117,3 @@ def _log_progress(done: threading.Event) -> None:
 def _erase_progress() -> None:
     if _bar is not None:
         _bar.clear()
-
-
-def _printable(text: str) -> str:
-    """Names come from users' files, and must not reach a terminal as control codes."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

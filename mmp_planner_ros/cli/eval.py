@@ -13,6 +13,7 @@ from ..evaluation.changes import Change, changes
 from ..evaluation.evaluate import Errors, Evaluation, evaluate, overall, speed_error
 from ..files.atomic import write_atomically
 from ..files.model_file import load_model
+from ..words import counted
 from . import console, sources
 from .outputs import check_outputs
 from .scene import naming
@@ -74,7 +75,7 @@ def _lead(results: dict[str, Evaluation]) -> list[str]:
             route.followed for each in results.values() for route in each.routes if route.held_out == held_out
         )
         if errors:
-            lines.append(f"{errors.verdict}, on {console.counted(count, kind)}; {followed:,} followed")
+            lines.append(f"{errors.verdict}, on {counted(count, kind)}; {followed:,} followed")
         if (off := speed_error(results.values(), held_out)) is not None:
             lines.append(
                 f"Along the {kind}s, the learned speed is {off:.2f} m/s from the teacher's on average"
@@ -144,13 +145,13 @@ def _table(results: dict[str, Evaluation], verbose: bool) -> list[str]:
 def _remarks(results: dict[str, Evaluation], rejected: list[Verdict], verbose: bool) -> list[str]:
     lines = []
     if failures := [route for result in results.values() for route in result.failures]:
-        lines.append(f"{console.counted(len(failures), 'route')} had no plan, which counts as not moving:")
+        lines.append(f"{counted(len(failures), 'route')} had no plan, which counts as not moving:")
         lines += [
             f"  {route.name}: {route.failure}" for route in failures[: None if verbose else _FAILURES_SHOWN]
         ]
     if rejected:
         lines += [
-            f"Left out {console.counted(len(rejected), 'demonstration')}:",
+            f"Left out {counted(len(rejected), 'demonstration')}:",
             *sources.reasons(rejected, verbose),
         ]
     if not any(result.held_out for result in results.values()):

@@ -11,6 +11,7 @@ from ..evaluation.explain import BASELINE, Explanation, Term, explain
 from ..features.inflation import INSCRIBED, LETHAL, UNKNOWN
 from ..grids.earth import in_metres
 from ..planning.navigate import nav2_factor
+from ..words import counted
 from . import console
 from .scene import frame_of, model_and_grid
 
@@ -39,7 +40,7 @@ def _terms(terms: list[Term], verbose: bool) -> list[str]:
         return []
     rows = [(f"× {term.factor:.2f}", term.name, _value(term.value), _value(term.usual)) for term in shown]
     if rest := [term.factor for term in terms if term not in shown]:
-        rows.append((f"× {math.prod(rest):.2f}", console.counted(len(rest), "other"), "", ""))
+        rows.append((f"× {math.prod(rest):.2f}", counted(len(rest), "other"), "", ""))
     return console.table([("factor", "from", "here", "average"), *rows], "><>>")
 
 

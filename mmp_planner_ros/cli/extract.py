@@ -8,6 +8,7 @@ from ..arrays import FloatArray
 from ..demonstrations.demonstration import Verdict
 from ..demonstrations.polyline import length
 from ..files.paths import write_paths
+from ..words import counted
 from . import console, sources
 from .outputs import check_outputs
 
@@ -23,10 +24,10 @@ def run(arguments: Namespace) -> None:
     write_paths(arguments.output, paths, min(frames, default="map"))
     if rejected:
         console.say(
-            f"left out {console.counted(len(rejected), 'piece')}:",
+            f"left out {counted(len(rejected), 'piece')}:",
             *sources.reasons(rejected, arguments.verbose),
         )
     console.say(
-        f"wrote {arguments.output}: {console.counted(len(paths), 'demonstration')}, "
+        f"wrote {arguments.output}: {counted(len(paths), 'demonstration')}, "
         f"{sum(map(length, paths.values())):,.1f} m, in the frame {', '.join(sorted(frames))}"
     )

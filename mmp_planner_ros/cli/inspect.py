@@ -22,9 +22,10 @@ from ..files.images import IMAGE_SUFFIXES
 from ..files.model_file import load_model
 from ..files.reading import reading
 from ..files.scene import Scene, aerial_of, load_parts
-from ..grids.geometry import extent
+from ..grids.geometry import extent_text
 from ..learning.train import gather
 from ..store.reader import is_store
+from ..words import counted
 from . import console, inspect_parts, inspect_store, sources
 from .inspect_parts import Findings, describe_layers
 
@@ -93,7 +94,7 @@ def _scene(arguments: Namespace) -> Findings:
         "problems": list(_problems(scene, model, usable=bool(examples))),
     }
     size = f"{facts['width']} × {facts['height']} cells of {geometry.resolution:g} m"
-    lines = [f"{arguments.source}: a scene of {size}, over {extent(geometry.corners)}"]
+    lines = [f"{arguments.source}: a scene of {size}, over {extent_text(geometry.corners)}"]
     if aerial:
         across, along = (aerial.bounds[1] - aerial.bounds[0]).tolist()
         facts |= {"frame": aerial.frame, "size": [across, along]}
@@ -112,7 +113,7 @@ def _problems(scene: Scene, model: Model, usable: bool) -> Iterator[str]:
     if not scene.paths:
         yield "there are no routes: name a file under `paths`, or give --paths"
     elif not scene.grid.geometry.contains(points := np.concatenate(list(scene.paths.values()))).any():
-        yield f"the routes are all off the grid, over {extent(points)}: check their frame and their units"
+        yield f"the routes are all off the grid, over {extent_text(points)}: check their frame and units"
     elif not usable:
         yield "no route is usable"
     elif not model.scaling.varies.any():
@@ -134,7 +135,7 @@ def _model(arguments: Namespace) -> Findings:
         "bias": model.bias,
         "weights": dict(zip(model.recipe.names, model.weights.tolist())),
     }
-    taught = console.counted(model.steps, "demonstration")
+    taught = counted(model.steps, "demonstration")
     robot = ", ".join(f"{name} {value:g}" for name, value in facts["inflation"].items() if value is not None)
     lines = [
         f"{arguments.source}: a model trained by {model.method} on {taught}",

@@ -17,7 +17,8 @@ from ..files.layers import read_layers
 from ..files.paths import read_pairs, read_paths
 from ..files.reading import Settings
 from ..grids import Geometry, Grid
-from ..grids.geometry import extent
+from ..grids.geometry import extent_text
+from ..words import counted
 from . import console
 
 Findings = tuple[dict[str, Any], list[str]]  # for programs, and for people
@@ -27,7 +28,7 @@ def table(arguments: Namespace) -> Findings:
     source = arguments.source
     with suppress(MmpError):
         pairs = read_pairs(source, None)
-        summary = f"{source}: a table of {console.counted(len(pairs), 'pair')} of a start and a goal"
+        summary = f"{source}: a table of {counted(len(pairs), 'pair')} of a start and a goal"
         return {"kind": "pairs", "pairs": len(pairs)}, [summary, "  Give it to `mmp plan` with --pairs."]
     try:
         paths = read_paths(source, None)
@@ -37,7 +38,7 @@ def table(arguments: Namespace) -> Findings:
         raise MmpError(f"{error}. It is not a bag, a scene, a model or an image either") from error
     metres, points = sum(map(length, paths.values())), np.concatenate(list(paths.values()))
     return {"kind": "paths", "paths": len(paths), "metres": metres}, [
-        f"{source}: a table of {console.counted(len(paths), 'route')}, {metres:,.1f} m over {extent(points)}",
+        f"{source}: a table of {counted(len(paths), 'route')}, {metres:,.1f} m over {extent_text(points)}",
         "  Give it with --paths, beside a map, a GeoTIFF, a scene or a bag.",
     ]
 

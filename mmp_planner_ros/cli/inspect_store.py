@@ -7,7 +7,7 @@ from argparse import Namespace
 from ..demonstrations.polyline import length
 from ..store.reader import Reader
 from ..store.trips import Trip
-from . import console
+from ..words import counted
 from .inspect_parts import Findings
 
 _SHOWN = 20  # of the newest trips
@@ -35,9 +35,7 @@ def store(arguments: Namespace) -> Findings:
         ],
         "problems": reader.damage,
     }
-    lines = [
-        f"{arguments.source}: a store of {console.counted(len(trips), 'trip')}, {facts['metres']:,.0f} m"
-    ]
+    lines = [f"{arguments.source}: a store of {counted(len(trips), 'trip')}, {facts['metres']:,.0f} m"]
     lines += (
         [f"  Its model is by {model.method}, from {', '.join(model.recipe.layers) or 'no layer'}"]
         if model

@@ -15,8 +15,9 @@ from ..demonstrations import polyline
 from ..errors import MmpError
 from ..files.paths import read_pairs, write_paths
 from ..grids.earth import in_metres
-from ..grids.geometry import extent
+from ..grids.geometry import extent_text
 from ..planning.navigate import Navigator
+from ..words import counted
 from . import console
 from .outputs import check_outputs
 from .scene import frame_of, model_and_grid, speed_of
@@ -41,7 +42,7 @@ def run(arguments: Namespace) -> None:
         except MmpError as error:
             outside = not grid.geometry.contains([start, goal]).all()
             failures[name] = (
-                f"{error}, which spans {extent(grid.geometry.corners)}" if outside else str(error)
+                f"{error}, which spans {extent_text(grid.geometry.corners)}" if outside else str(error)
             )
     if routes:
         cells = {name: grid.geometry.index(route) for name, route in routes.items()}
@@ -49,7 +50,7 @@ def run(arguments: Namespace) -> None:
         write_paths(arguments.output, routes, frame, speeds)
         _warn_of_moved_goals(routes, pairs)
         metres = sum(map(polyline.length, routes.values()))
-        console.say(f"wrote {arguments.output}: {console.counted(len(routes), 'route')}, {metres:,.1f} m")
+        console.say(f"wrote {arguments.output}: {counted(len(routes), 'route')}, {metres:,.1f} m")
     if failures:
         raise MmpError(_failure(failures, len(pairs), arguments.verbose))
 

@@ -18,7 +18,7 @@ from ..bags.topics import BagOptions
 from ..costs.model import Model
 from ..errors import MissingLayerError, MmpError
 from ..files.model_file import load_model
-from ..files.scene import aerial_of, load_ground
+from ..files.scene import aerial_of, load_terrain
 from ..grids import Grid
 from ..grids.fusion import NO_GRID
 from ..grids.resample import block_round, resample
@@ -39,7 +39,7 @@ def model_and_grid(arguments: Namespace, near: FloatArray | None = None) -> tupl
     """Of a large GeoTIFF, only the part `near` some points."""
     model, scene = load_model(arguments.model).at(arguments.site), arguments.scene
     if not is_bag(scene):
-        grid = load_ground(scene, near)
+        grid = load_terrain(scene, near)
     else:
         grid = _recorded(scene) if bag_files(scene) else _taught_on(scene, arguments.site)
     console.doing("computing the costs")

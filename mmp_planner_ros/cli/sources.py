@@ -13,6 +13,7 @@ from ..bags.topics import BagOptions
 from ..demonstrations.demonstration import Demonstration, Verdict
 from ..errors import MmpError
 from ..sources import read_demonstrations
+from ..words import counted
 from . import console
 
 _REASONS_SHOWN = 6
@@ -54,7 +55,7 @@ def tally(verdicts: Sequence[Verdict]) -> str:
     parts = [
         f"{counts[outcome]:,} {outcome}" for outcome in ("used", "trimmed", "rejected") if counts[outcome]
     ]
-    return f"{console.counted(len(verdicts), 'demonstration')}: {', '.join(parts)}"
+    return f"{counted(len(verdicts), 'demonstration')}: {', '.join(parts)}"
 
 
 def reasons(verdicts: Sequence[Verdict], verbose: bool) -> list[str]:

@@ -12,10 +12,11 @@ from ..demonstrations.demonstration import Demonstration, Verdict
 from ..errors import MmpError
 from ..features.inflation import Inflation
 from ..files.model_file import save_model
-from ..learning.sites import review
+from ..learning.location.sites import review
 from ..learning.train import train
 from ..limits import MAX_FEATURE_BYTES
 from ..store.reader import Reader, is_store
+from ..words import counted
 from . import console, sources
 from .arguments import METHOD_OPTIONS
 from .outputs import check_outputs
@@ -43,7 +44,7 @@ def run(arguments: Namespace) -> None:
     if len(kept) == len(verdicts):  # an online verdict holds for its own step, and later steps may change it
         verdicts = review(model, kept, priors)
     verdicts += unread
-    features = console.counted(len(model.recipe.names), "feature")
+    features = counted(len(model.recipe.names), "feature")
     console.say(
         sources.tally(verdicts),
         *sources.reasons(verdicts, arguments.verbose),
@@ -61,7 +62,7 @@ def _demonstrations(
     sizes: dict[int, int] = {}
     for demonstration in sources.demonstrations(arguments.sources, arguments, unread):
         if arguments.method == "online" and sum(sizes.values()) < MAX_FEATURE_BYTES / 8:
-            sizes[id(demonstration.grid)] = sum(layer.nbytes for layer in demonstration.grid.layers.values())
+            sizes[id(demonstration.grid)] = demonstration.grid.nbytes
             kept.append(demonstration)
         yield demonstration
     console.doing("learning")
@@ -69,7 +70,7 @@ def _demonstrations(
 
 def _followed(verdicts: list[Verdict]) -> str:
     judged = [verdict.followed for verdict in verdicts if verdict.followed is not None]
-    return f"The planner follows {sum(judged):,} of {console.counted(len(judged), 'trip')}"
+    return f"The planner follows {sum(judged):,} of {counted(len(judged), 'trip')}"
 
 
 def _method_options(arguments: Namespace) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,14 @@ from .taught import Taught
 FLOOR = 1.0  # the least that the linear term charges for a metre
 CEILING = 1e4
 HOLE = 5.0  # a hole costs this many times the most expensive terrain
+
+
+class Levels(NamedTuple):
+    """What a metre of cheap, average and expensive terrain costs."""
+
+    cheap: float
+    neutral: float
+    expensive: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,17 +155,17 @@ class Model:
         """The nonlinear factor for bare `values[feature, n]`, with no location or direction."""
         return np.ones(values.shape[1]) if self.factor is None else self.factor.terrain(values)
 
-    def levels(self) -> tuple[float, float, float]:
+    def levels(self) -> Levels:
         """What cheap, average and expensive terrain costs, among all that was seen in teaching."""
-        cheap, neutral, dear = (
-            self.linear_levels() * (1 if self.factor is None else self.factor.levels)
-        ).tolist()
-        return min(cheap, neutral), neutral, max(dear, neutral, 1.5 * cheap)
+        factor = 1 if self.factor is None else self.factor.levels
+        cheap, neutral, expensive = np.multiply(self.linear_levels(), factor).tolist()
+        return Levels(min(cheap, neutral), neutral, max(expensive, neutral, 1.5 * cheap))
 
-    def linear_levels(self) -> FloatArray:
+    def linear_levels(self) -> Levels:
+        """The same for the linear term alone."""
         mean = self.bias + float(self.weights @ self.scaling.mean)
         spread = float(np.sqrt(abs(self.weights @ self.scaling.covariance @ self.weights)))
-        return np.clip([mean - 2 * spread, mean, mean + 2 * spread], FLOOR, CEILING)
+        return Levels(*np.clip([mean - 2 * spread, mean, mean + 2 * spread], FLOOR, CEILING))
 
     @property
     def reach(self) -> float:
@@ -195,14 +203,14 @@ class Model:
         """Each term's share of log(cost / neutral) in every cell. The shares add up to it."""
         offsets = self.filled(features.values) - self.scaling.mean[:, None, None]
         shares = (self.weights[:, None, None] * offsets).astype(np.float32)
-        shares *= secant(np.log(self.linear(features) / self.linear_levels()[1]), shares.sum(axis=0))
+        shares *= secant(np.log(self.linear(features) / self.linear_levels().neutral), shares.sum(axis=0))
         named = dict(zip(features.names, shares))
         if self.factor is not None:
             by_feature, by_location = self.factor.shares(features, self.scaling.mean)
             shares += by_feature
             named |= {} if by_location is None else {"location": by_location}
         cost = self.costmap_of(features, ()).cost
-        rest = np.log(cost / self.levels()[1]) - sum(named.values())
+        rest = np.log(cost / self.levels().neutral) - sum(named.values())
         if self.located(features.grid):
             named["location"] = named.get("location", 0) + np.log(self.costmap_of(features).cost / cost)
         if features.missing.any():

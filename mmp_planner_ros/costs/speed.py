@@ -13,8 +13,7 @@ from ..arrays import FloatArray
 from ..features.features import Features
 from ..features.inflation import UNKNOWN
 from ..grids import Geometry
-from ..grids.json_fields import number, numbers
-from ..grids.site.packing import pack, unpack
+from ..grids.json_fields import number, numbers, pack, unpack
 from ..limits import MAX_PATH_POINTS, MAX_VALUES
 
 if TYPE_CHECKING:

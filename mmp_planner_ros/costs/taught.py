@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import FloatArray
 from ..demonstrations.polyline import length, points_at, resample
 from ..errors import MmpError
-from ..grids.site.packing import pack, unpack
+from ..grids.json_fields import pack, unpack
 from ..limits import MAX_MODEL_BYTES
 
 TOLERANCE = 0.012  # metres: a route survives rounding to centimetres

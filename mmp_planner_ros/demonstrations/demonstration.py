@@ -85,7 +85,7 @@ class Demonstration:
 
     def cropped(self) -> Demonstration:
         """The same demonstration with only the terrain that learning looks at, as a view."""
-        window = self.grid.geometry.window(*extent(self.points, self.grid.layers, self.abandoned))
+        window = self.grid.geometry.window(*needed_terrain(self.points, self.grid.layers, self.abandoned))
         return replace(self, grid=self.grid.crop(window))
 
 
@@ -104,7 +104,7 @@ def context(points: FloatArray, layers: Collection[str]) -> float:
     return leeway(points, layers) + feature_reach(layers)
 
 
-def extent(
+def needed_terrain(
     points: FloatArray, layers: Collection[str], abandoned: FloatArray | None
 ) -> tuple[FloatArray, float]:
     """The points that a route's terrain must hold, and the metres of it needed round their bounding box."""

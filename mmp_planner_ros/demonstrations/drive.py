@@ -12,8 +12,8 @@ from ..arrays import FloatArray
 from ..errors import MmpError
 from ..grids import OCCUPANCY, Pose
 from ..grids.fusion import MapFusion
+from ..grids.grid import OCCUPIED
 from ..grids.rigid import Rigid
-from ..grids.site.walls import OCCUPIED
 from ..grids.transforms import Transforms
 from .abandoned import AbandonedPlan
 from .autonomy import Autonomy

@@ -282,7 +282,7 @@ class Intake:
         # Poses that lag far behind, or keep another clock, are not waited for.
         if stamp > self._now + PATIENCE:
             self._lay_grids(topic, math.inf)
-        elif len(self._grids[topic]) * _bytes_of(grid) > MAX_WAITING_BYTES:
+        elif len(self._grids[topic]) * grid.nbytes > MAX_WAITING_BYTES:
             self._lay_grids(topic, self._grids[topic][0][0])
 
     def _lay_grids(self, topic: str, until: float) -> None:
@@ -294,7 +294,3 @@ class Intake:
                 self._grid_faults.pop(topic, None)
             except MmpError as error:
                 self._grid_faults[topic] = f"{topic}: {error}"
-
-
-def _bytes_of(grid: Grid) -> int:
-    return sum(layer.nbytes for layer in grid.layers.values())

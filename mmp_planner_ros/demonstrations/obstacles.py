@@ -17,7 +17,7 @@ from ..arrays import BoolArray, FloatArray, IntArray
 from ..errors import MmpError
 from ..grids import OCCUPANCY, Geometry, Grid
 from ..grids.fusion import MapFusion
-from ..grids.site.walls import OCCUPIED
+from ..grids.grid import OCCUPIED
 from ..grids.transforms import Transforms
 
 SPACING = 0.1  # metres between the points that are kept

@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import BoolArray, FloatArray
 from ..errors import MmpError
 from ..grids.fusion import MapFusion
-from .demonstration import Demonstration, Verdict, extent
+from .demonstration import Demonstration, Verdict, needed_terrain
 from .polyline import points_at
 
 Outcome = Demonstration | Verdict
@@ -22,7 +22,7 @@ def pair(
 ) -> Outcome:
     """`points` are in the ground's frame. Frames are taken to lie as they did at `stamp`; None is now."""
     try:
-        grid = fusion.around(*extent(points, fusion.layers, abandoned), stamp)
+        grid = fusion.around(*needed_terrain(points, fusion.layers, abandoned), stamp)
         if grid and grid.geometry.contains(points_at(points, np.linspace(0, 1, 1000))).any():
             return Demonstration(points, grid, name, abandoned=abandoned)
         x, y = points.mean(axis=0)

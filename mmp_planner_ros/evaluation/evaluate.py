@@ -18,7 +18,7 @@ from ..demonstrations.polyline import length, separation
 from ..errors import MmpError
 from ..features.inflation import INSCRIBED
 from ..grids import Grid
-from ..grids.geometry import extent
+from ..grids.geometry import extent_text
 from ..learning.speed import cruising
 from ..planning.navigate import Navigator
 
@@ -144,7 +144,7 @@ def evaluate(model: Model, demonstrations: Iterable[Demonstration]) -> Evaluatio
     if grid is None:
         raise MmpError("there is no route of two or more points to evaluate")
     if all(route.failure for route in routes):
-        spans = extent(grid.geometry.corners)
+        spans = extent_text(grid.geometry.corners)
         raise MmpError(f"no route could be planned over {spans}; for {routes[0].name}: {routes[0].failure}")
     return Evaluation(routes, worst, left_out, problem)
 

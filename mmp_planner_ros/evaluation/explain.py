@@ -12,7 +12,7 @@ from ..costs.model import Model
 from ..costs.speed import REACH
 from ..errors import MmpError
 from ..features.features import Features
-from ..grids.geometry import extent
+from ..grids.geometry import extent_text
 
 BASELINE = "baseline"  # the term that is the same everywhere, and so explains nothing
 
@@ -43,7 +43,7 @@ def explain(model: Model, features: Features, point: ArrayLike) -> Explanation:
     """Take apart the cost of the cell under `point`, (x, y) in metres."""
     geometry = features.geometry
     if not geometry.contains(point):
-        raise MmpError(f"the spot is off the grid, which spans {extent(geometry.corners)}")
+        raise MmpError(f"the spot is off the grid, which spans {extent_text(geometry.corners)}")
     near = features.crop(geometry.window(point, model.reach))  # some terms look at the cells round about
     row, col = map(int, near.geometry.index(point))
     costmap = model.costmap_of(near)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import FloatArray
 from ..grids import OCCUPANCY, Grid
-from ..grids.site.walls import OCCUPIED
+from ..grids.grid import OCCUPIED
 from .filters import distance_to
 
 NAMES = ("wall_within@1.5m", "wall_within@3.0m", "occupancy")

@@ -16,7 +16,7 @@ from ..learning.priors.terrains import Described, Sampled
 from ..limits import MAX_COST_RATIO, MAX_PRIOR_ENTRIES, require_within
 from .model_file import load_model
 from .reading import Settings, number, quoted
-from .scene import load_ground
+from .scene import load_terrain
 
 _KEYS = ("start", "weights", "poor_regions", "scene", "terrains", "constraints")
 _PLACE_KEYS = {"at", "radius", "polygon"}
@@ -41,7 +41,7 @@ def load_priors(path: str | Path) -> Priors:
         if key not in _KEYS:
             raise settings.error(key, f"is not a kind of prior knowledge; there are: {', '.join(_KEYS)}")
     start = load_model(settings.file("start")) if "start" in settings else None
-    scene = load_ground(settings.file("scene")) if "scene" in settings else None
+    scene = load_terrain(settings.file("scene")) if "scene" in settings else None
     nodes = settings.nodes
     with concerning(str(path)):
         terrains = {name: _terrain(node, scene) for name, node in _mapping(nodes.get("terrains")).items()}

@@ -81,7 +81,7 @@ def load_parts(path: str | Path, paths: str | Path | None, map: str | Path | Non
         yield load_scene(path, paths, map)
 
 
-def load_ground(path: str | Path, near: FloatArray | None = None) -> Grid:
+def load_terrain(path: str | Path, near: FloatArray | None = None) -> Grid:
     """A scene's grid alone: its routes are not read. Of a large GeoTIFF, the part `near` some points."""
     aerial = aerial_of(path)
     return aerial.around(near) if aerial else _ground(Settings(path), None)

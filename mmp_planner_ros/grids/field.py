@@ -13,9 +13,8 @@ import numpy as np
 from ..arrays import FloatArray
 from ..limits import MAX_VALUES
 from .geometry import Geometry, Window
-from .json_fields import number
+from .json_fields import number, pack, unpack
 from .resample import block_at, block_round, hull, overlap, relative
-from .site.packing import pack, unpack
 
 TILE = 32  # cells a side
 QUANTUM = np.float32(1 / 512)  # values are multiples of this, so that a file holds them exactly

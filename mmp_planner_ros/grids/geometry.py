@@ -120,7 +120,7 @@ class Geometry:
         return np.column_stack([along_cols - zero, along_rows - zero, zero])
 
 
-def extent(points: FloatArray) -> str:
+def extent_text(points: FloatArray) -> str:
     """Where some points lie, for a message."""
     (left, bottom), (right, top) = points.min(axis=0), points.max(axis=0)
     return f"x {left:.1f} to {right:.1f} and y {bottom:.1f} to {top:.1f} m"

@@ -19,6 +19,7 @@ COLOUR = ("red", "green", "blue")  # 0..255
 PACKED_COLOUR = ("color", "colour", "rgb")  # GridMap layers that are unpacked to those
 ELEVATION = "elevation"  # metres
 OCCUPANCY = "occupancy"  # 0..100 as in OccupancyGrid, NaN unknown
+OCCUPIED = 65  # the occupancy from which a cell is a wall, as for map_saver
 
 # The topics of the grids that are made here, from clouds and from a GeoTIFF.
 CLOUD_GRID, AERIAL_GRID = "cloud_grid", "aerial_grid"
@@ -41,6 +42,10 @@ class Grid:
             if layer.shape != (rows, cols):
                 raise MmpError(f'layer "{name}" has shape {layer.shape}, and the grid has {(rows, cols)}')
         object.__setattr__(self, "layers", layers)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(layer.nbytes for layer in self.layers.values())
 
     def crop(self, window: Window) -> Grid:
         """A view of part of the grid."""

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import base64
+import zlib
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from ..arrays import FloatArray, IntArray
 
@@ -43,3 +45,17 @@ def indices(entry: Any, key: str, size: int, *shape: int) -> IntArray:
     if not ((array >= 0) & (array < size) & (array == array.round())).all():
         raise ValueError(f'"{key}" must hold whole numbers from 0 to {size - 1}')
     return array.astype(np.intp)
+
+
+def pack(array: NDArray[Any], dtype: str) -> str:
+    """A large array as compressed text."""
+    return base64.b64encode(zlib.compress(array.astype(dtype).tobytes())).decode()
+
+
+def unpack(text: str, dtype: str, limit: int) -> NDArray[Any]:
+    """The flat array in `text`, which may hold at most `limit` values."""
+    stream = zlib.decompressobj()
+    raw = stream.decompress(base64.b64decode(text, validate=True), limit * np.dtype(dtype).itemsize + 1)
+    if not stream.eof:
+        raise ValueError("an array is cut short or too large")
+    return np.frombuffer(raw, dtype)

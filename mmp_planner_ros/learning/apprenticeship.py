@@ -63,7 +63,7 @@ def _fit(
 
 def _keeping_untested(earlier: Model, learned: Model) -> Model:
     """Routes say nothing of a feature that never varied, so its weight stays, in proportion to the rest."""
-    scale = learned.levels()[1] / earlier.levels()[1]
+    scale = learned.levels().neutral / earlier.levels().neutral
     change = np.where(earlier.scaling.varies, 0, scale * earlier.weights - learned.weights)
     return replace(
         learned, weights=learned.weights + change, bias=float(learned.bias - change @ earlier.scaling.mean)

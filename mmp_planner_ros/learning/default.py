@@ -16,10 +16,10 @@ from ..costs.terms.uphill import Uphill
 from ..features.clearance import NEAR_WALL
 from ..grids import COLOUR, ELEVATION, OCCUPANCY
 from .example import sample_terrain
+from .location.sites import Sites
 from .mmp.linear import fit_linear
 from .problem import in_parallel
 from .settings import DOUBTED, FOLDS, HABIT, IMAGERY_PLACES, SIDES, SLOPES, TREES, TRUSTED
-from .sites import Sites
 from .training_set import TrainingSet
 from .traversability import fit_classifier, fit_traversability
 from .validation import Trial, Validation, by_chance, sample_legs

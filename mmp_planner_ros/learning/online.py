@@ -13,17 +13,17 @@ from ..demonstrations.demonstration import Demonstration, Verdict
 from ..errors import MmpError
 from ..features import clearance
 from ..grids import COLOUR
-from .attempts import Attempt, for_location
-from .detours import OtherTrips
 from .example import Example, prepare, sample_terrain
-from .lessons import Standing, step_location
+from .location.attempts import Attempt, for_location
+from .location.detours import OtherTrips
+from .location.lessons import Standing, step_location
+from .location.memory import find_site, remember, trimmed, with_location
+from .location.verdicts import verdict_on
 from .mmp.linear import explainable, step_linear, within_range
 from .mmp.loss_augmented import Comparison, compare
 from .settings import CLEARANCE_RATE, IMAGERY_PLACES, IMAGERY_RATE, PLAIN_SLACK, STEPPING
-from .site_memory import find_site, remember, trimmed, with_location
 from .speed import learn_speed
 from .traversability import observe_driven, step_traversability
-from .verdicts import verdict_on
 
 if TYPE_CHECKING:
     from .priors.priors import Priors

@@ -14,6 +14,7 @@ from ..costs.speed import DIFFERENT, FASTEST, NO_TRACK, SLOWEST, Curve, Speed, v
 from ..demonstrations.demonstration import Demonstration
 from ..demonstrations.polyline import distances_along
 from .example import Example
+from .location.memory import find_site, with_location
 from .settings import (
     CAUTIOUS,
     CRAWL,
@@ -28,7 +29,6 @@ from .settings import (
     STANDING,
     TOP,
 )
-from .site_memory import find_site, with_location
 from .temporary import undisturbed
 
 

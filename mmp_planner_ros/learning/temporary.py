@@ -12,8 +12,8 @@ from ..features.filters import distance_to
 from ..features.inflation import LETHAL
 
 if TYPE_CHECKING:
-    from .detours import Side
     from .example import Example
+    from .location.detours import Side
 
 # All are metres.
 BLOCKS, CROWDS = 0.5, 0.8  # an obstacle so near to a route makes an operator take another aisle, or swerve

@@ -16,9 +16,9 @@ from ..features.inflation import Inflation
 from ..features.spec import FeatureSpec
 from . import default
 from .example import Example
+from .location.memory import trimmed
+from .location.sites import Sites
 from .online import step
-from .site_memory import trimmed
-from .sites import Sites
 from .speed import learn_speed
 from .training_set import TrainingSet
 

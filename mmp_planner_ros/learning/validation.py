@@ -15,8 +15,8 @@ from ..costs.model import Model
 from ..demonstrations.polyline import length, points_at
 from ..grids import OCCUPANCY
 from ..limits import MAX_FEATURE_BYTES
-from .attempts import Attempt
 from .example import Example
+from .location.attempts import Attempt
 from .mmp.loss_augmented import with_costs
 from .problem import Each
 from .settings import EXPLAINED, FOLDS, LEG, LEGS, MAP_LEG, MEAN_TOLERANCE, WOBBLE

@@ -16,13 +16,13 @@ from ..features.inflation import Inflation
 from ..features.spec import FeatureSpec
 from ..files.model_file import load_model, save_model
 from ..grids import Grid
+from ..learning.location.sites import review
 from ..learning.online import Step, step
 from ..learning.priors.priors import Priors
-from ..learning.sites import review
 from ..learning.train import train
 from ..limits import MAX_REFIT_BYTES, require_within
 from .formats import VERSION, Revision, name_of
-from .store import Store, bytes_of
+from .store import Store
 from .trips import UNCHECKED, Finding, Snapshot, state_of
 
 START, REFIT = "the start", "the refit"
@@ -106,7 +106,7 @@ class History:
         date = max(time.time(), latest.date + 1e-3 if latest else 0)  # a robot's clock may be set back
         try:
             trip = replace(given, name=name_of(self.store.next_number), date=date)
-            trip = trip if bytes_of(trip.grid) <= WHOLE_MAP_BYTES else trip.cropped()
+            trip = trip if trip.grid.nbytes <= WHOLE_MAP_BYTES else trip.cropped()
             outcome = step(self.model, trip, self._priors)
             if outcome.verdict.outcome == "rejected":
                 return 0, replace(outcome, verdict=replace(outcome.verdict, name=given.name))
@@ -276,7 +276,7 @@ def _bounded(trips: Iterable[Demonstration]) -> Iterator[Demonstration]:
     """Training holds all their grids at once, beside its features, in a node that must stay up."""
     size, grids = 0, set[Grid]()
     for trip in trips:
-        size += trip.points.nbytes + bytes_of(trip.grid) * (trip.grid not in grids)
+        size += trip.points.nbytes + trip.grid.nbytes * (trip.grid not in grids)
         grids.add(trip.grid)
         require_within("bytes of terrain to refit on", size, MAX_REFIT_BYTES, "forget some trips")
         yield trip

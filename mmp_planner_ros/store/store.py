@@ -88,7 +88,7 @@ class Store(Reader):
 
     def add_demonstration(self, trip: Demonstration) -> int:
         """Keep it with all its terrain, and give it a number."""
-        require_within("bytes of terrain round the trip", bytes_of(trip.grid), MAX_DEMONSTRATION_BYTES)
+        require_within("bytes of terrain round the trip", trip.grid.nbytes, MAX_DEMONSTRATION_BYTES)
         kept = len(self.revision.numbers) if self.revision else 0
         require_within("trips in the store", kept + 1, MAX_KEPT, "forget some, or reset")
         require_within("bytes in the store", self.folder.bytes, MAX_KEPT_BYTES, "forget some trips")
@@ -184,7 +184,3 @@ class Store(Reader):
             if grid and not self._users[grid]:
                 self.folder.remove(GRID.format(grid))
         self._loose_trips, self._loose_grids = set(), set()
-
-
-def bytes_of(grid: Grid) -> int:
-    return sum(layer.nbytes for layer in grid.layers.values())

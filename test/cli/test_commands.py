@@ -180,7 +180,7 @@ def test_extract_and_inspect_tell_what_is_there(mmp):
     scene = json.loads(mmp("inspect scene.yaml --json").out)
     assert (scene["width"], scene["demonstrations"], scene["problems"]) == (48, 12, [])
     write_paths("centimetres.csv", {"0": [[300, 300], [900, 300]]})
-    assert "check their frame and their units" in mmp("inspect scene.yaml --paths centimetres.csv").out
+    assert "check their frame and units" in mmp("inspect scene.yaml --paths centimetres.csv").out
     assert "there are no routes" in mmp("inspect map.yaml").out
 
 

@@ -11,7 +11,7 @@ from real_data import DATA, needs_real_data
 
 from mmp_planner_ros.errors import MmpError
 from mmp_planner_ros.files.paths import read_pairs, read_paths, write_paths
-from mmp_planner_ros.files.scene import load_ground, load_scene
+from mmp_planner_ros.files.scene import load_scene, load_terrain
 from mmp_planner_ros.grids.earth import to_metres
 from mmp_planner_ros.sources import read_demonstrations
 
@@ -33,7 +33,7 @@ def at(grid, layer, points):
     ],
 )
 def test_any_crs_gives_the_same_field_in_true_metres(tmp_path, options, frame):
-    grid = load_ground(field.write(tmp_path / "a.tif", **options))
+    grid = load_terrain(field.write(tmp_path / "a.tif", **options))
     assert grid.frame == frame and grid.geometry.resolution == pytest.approx(0.25, abs=0.02)
     assert (at(grid, "red", route()) > 140).all() and (
         at(grid, "red", route(10, 50) + np.array([0, 2.2])) < 60
@@ -43,7 +43,7 @@ def test_any_crs_gives_the_same_field_in_true_metres(tmp_path, options, frame):
 
 
 def test_pixels_in_utm_are_kept_exactly(tmp_path):
-    grid = load_ground(field.write(tmp_path / "a.TIF"))
+    grid = load_terrain(field.write(tmp_path / "a.TIF"))
     y, x = (np.indices((160, 240)) + 0.5) / 4
     assert grid.geometry.origin == (*CORNER, 0)
     np.testing.assert_allclose([*grid.layers.values()], field.colours(x, y), atol=1e-3)
@@ -57,7 +57,7 @@ def test_no_data_by_value_and_by_alpha(tmp_path):
         return np.concatenate([field.colours(x, y), np.where(x < 10, 0, 255).astype(np.uint8)[None]])
 
     for paint, options in (marked, {"nodata": 0}), (clear, {"photometric": "RGB", "alpha": "YES"}):
-        grid = load_ground(field.write(tmp_path / "a.tif", paint, **options))
+        grid = load_terrain(field.write(tmp_path / "a.tif", paint, **options))
         for layer in grid.layers:  # blue is 0 everywhere in the first, and is data all the same
             assert np.isnan(at(grid, layer, [(9.7, 5), (10.3, 5)])).tolist() == [True, False]
 
@@ -82,15 +82,15 @@ def test_an_orthophoto_and_a_coarser_elevation_model_make_one_scene(tmp_path, no
 
 def test_heights_in_feet_become_metres(tmp_path):
     feet = "+proj=tmerc +lon_0=13 +lat_0=60 +datum=WGS84 +units=ft"
-    grid = load_ground(field.write(tmp_path / "a.tif", lambda x, y: field.heights(x, y) / 0.3048, feet))
+    grid = load_terrain(field.write(tmp_path / "a.tif", lambda x, y: field.heights(x, y) / 0.3048, feet))
     assert at(grid, "elevation", [(20, 20)]) == pytest.approx(103, abs=0.05)
 
 
 def test_tiles_are_joined(tmp_path):
     field.write(tmp_path / "west.tif", box=((0, 0), (30, 40)))
     field.write(tmp_path / "east.tif", box=((30, 0), (60, 40)))
-    whole = load_ground(field.write(tmp_path.with_suffix(".tif")))
-    np.testing.assert_allclose(load_ground(tmp_path).layers["red"], whole.layers["red"], atol=1e-3)
+    whole = load_terrain(field.write(tmp_path.with_suffix(".tif")))
+    np.testing.assert_allclose(load_terrain(tmp_path).layers["red"], whole.layers["red"], atol=1e-3)
 
 
 def test_a_huge_image_is_read_round_each_route(tmp_path):
@@ -101,23 +101,23 @@ def test_a_huge_image_is_read_round_each_route(tmp_path):
         assert max(each.grid.geometry.shape) < 1000
         assert (each.grid.layers["red"][each.grid.geometry.index(each.points)] == 150).all()
     with pytest.raises(MmpError, match="too many cells to read"):
-        load_ground(tmp_path / "a.tif")
+        load_terrain(tmp_path / "a.tif")
 
 
 def test_files_that_are_not_geotiffs_are_named(tmp_path):
     Image.new("RGB", (4, 4)).save(tmp_path / "plain.tif")
     with pytest.raises(MmpError, match=r"plain\.tif: this TIFF does not say where it lies"):
-        load_ground(tmp_path / "plain.tif")
+        load_terrain(tmp_path / "plain.tif")
     (tmp_path / "cut.tif").write_bytes(field.write(tmp_path / "a.tif").read_bytes()[:3000])
     with pytest.raises(MmpError, match=r"cut\.tif: this is not an intact GeoTIFF"):
-        load_ground(tmp_path / "cut.tif")
+        load_terrain(tmp_path / "cut.tif")
 
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     field.write(tmp_path / "a.tif")
     monkeypatch.setitem(sys.modules, "rasterio", None)
     with pytest.raises(MmpError, match="pip install rasterio"):
-        load_ground(tmp_path / "a.tif")
+        load_terrain(tmp_path / "a.tif")
 
 
 @pytest.mark.parametrize(
@@ -194,7 +194,7 @@ def test_bad_gpx_is_named(tmp_path, text, cause):
 
 @needs_real_data
 def test_a_drone_survey_has_its_true_size():
-    grid = load_ground(DATA / "outdoor/brighton_beach")
+    grid = load_terrain(DATA / "outdoor/brighton_beach")
     assert np.multiply(grid.geometry.shape, grid.geometry.resolution).tolist() == [98.0, 107.5]
     assert {
         name: round(float(np.isnan(layer).mean()), 1) for name, layer in grid.layers.items()

@@ -8,7 +8,7 @@ from PIL import Image
 
 from mmp_planner_ros.errors import MmpError
 from mmp_planner_ros.files.maps import save_map
-from mmp_planner_ros.files.scene import load_ground, load_scene, save_scene
+from mmp_planner_ros.files.scene import load_scene, load_terrain, save_scene
 from mmp_planner_ros.grids import Geometry, Grid, Pose
 
 GEOMETRY = Geometry((2, 3), 0.5, Pose(1, 2, 0))
@@ -55,7 +55,7 @@ def test_an_image_a_map_and_layers_line_up(scene):
 def test_a_map_is_a_scene_and_flags_replace_what_a_scene_names(scene, tmp_path):
     assert load_scene(tmp_path / "map.yaml").paths == {}
     path = scene(PLACE + "overhead: above.png\npaths: absent.csv")
-    assert load_ground(path).geometry == GEOMETRY
+    assert load_terrain(path).geometry == GEOMETRY
     loaded = load_scene(path, paths=tmp_path / "train.csv", map=tmp_path / "map.yaml")
     assert (list(loaded.paths), "occupancy" in loaded.grid.layers) == (["a"], True)
 
@@ -64,7 +64,7 @@ def test_a_photograph_is_turned_as_viewers_show_it(scene, tmp_path):
     exif = Image.Exif()
     exif[0x0112] = 6  # taken with the camera on its side
     Image.new("RGB", (2, 3)).save(tmp_path / "photo.jpg", exif=exif)
-    assert load_ground(scene(PLACE + "overhead: photo.jpg")).geometry == GEOMETRY
+    assert load_terrain(scene(PLACE + "overhead: photo.jpg")).geometry == GEOMETRY
 
 
 def test_a_setting_of_the_users_own_is_a_warning(scene, caplog):
@@ -106,7 +106,7 @@ def test_a_fault_is_named(scene, text, cause):
 )
 def test_colour_is_saved_as_an_image_where_that_loses_nothing(tmp_path, red, file):
     layers = {"red": np.full((2, 3), red), "green": np.eye(2, 3), "blue": np.zeros((2, 3))}
-    loaded = load_ground(save_scene(tmp_path, Grid(GEOMETRY, layers)))
+    loaded = load_terrain(save_scene(tmp_path, Grid(GEOMETRY, layers)))
     assert {each.name for each in tmp_path.iterdir()} == {"scene.yaml", file}
     assert_array_equal([loaded.layers[name] for name in layers], list(layers.values()))
 
@@ -120,6 +120,6 @@ def test_colour_is_saved_as_an_image_where_that_loses_nothing(tmp_path, red, fil
 )
 def test_whatever_is_saved_reads_back(tmp_path_factory, layer, name, resolution, origin):
     grid = Grid(Geometry(layer.shape, resolution, Pose(*origin)), {name: layer})
-    loaded = load_ground(save_scene(tmp_path_factory.getbasetemp() / "saved", grid))
+    loaded = load_terrain(save_scene(tmp_path_factory.getbasetemp() / "saved", grid))
     assert loaded.geometry == grid.geometry
     assert_array_equal(loaded.layers[name], layer)

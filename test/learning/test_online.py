@@ -13,8 +13,8 @@ from mmp_planner_ros.generated.planted import planted_world
 from mmp_planner_ros.grids import Pose
 from mmp_planner_ros.grids.field import Field
 from mmp_planner_ros.grids.site import Site
-from mmp_planner_ros.learning.attempts import Attempt
-from mmp_planner_ros.learning.mmp import location
+from mmp_planner_ros.learning.location.attempts import Attempt
+from mmp_planner_ros.learning.mmp import tubes
 from mmp_planner_ros.learning.mmp.linear import subgradient
 from mmp_planner_ros.learning.mmp.loss_augmented import compare, paid
 from mmp_planner_ros.learning.online import step
@@ -41,7 +41,7 @@ def test_the_subgradient_on_the_linear_term_is_the_numerical_slope(wariness):
     def objective(feature, change, replan):
         low, span = model.scaling.low[feature], model.scaling.span[feature]
         cost = model.linear(example.features) + change * (example.features.values[feature] - low) / span
-        average = model.linear_levels()[1] + change * (model.scaling.mean[feature] - low) / span
+        average = model.linear_levels().neutral + change * (model.scaling.mean[feature] - low) / span
         augmented = cost * (1 - MARGIN * example.loss)
         least = min(
             plan(augmented, example.start, example.goal).cost if replan else np.inf,
@@ -84,7 +84,7 @@ def test_the_subgradient_on_location_terms_is_the_numerical_slope():
     (detour,) = Attempt.of(example, flat.navigator()).detours
     site = Location(Site.of(grid), Field(0.25), pose=Pose(3, 1, -1.1))
     block = site.field.block_round(site.pose.inverse().apply(grid.geometry.corners), 1)
-    slopes = location.subgradient(detour.teacher, paid(detour.teacher.trace, flat.cost, None), site.pose).sum(
+    slopes = tubes.subgradient(detour.teacher, paid(detour.teacher.trace, flat.cost, None), site.pose).sum(
         axis=0
     )
 

@@ -12,7 +12,7 @@ from mmp_planner_ros.demo.recording import write_bag
 from mmp_planner_ros.demo.sensor_recording import SensorMessages, lidar_drive
 from mmp_planner_ros.demonstrations.demonstration import Demonstration
 from mmp_planner_ros.files.model_file import save_model
-from mmp_planner_ros.files.scene import load_ground
+from mmp_planner_ros.files.scene import load_terrain
 from mmp_planner_ros.generated.lidar import Box, Lidar
 from mmp_planner_ros.grids import Pose
 from mmp_planner_ros.learning.train import train
@@ -87,7 +87,7 @@ def test_clouds_stand_in_only_until_a_grid_is_published(session):
 def test_an_aerial_images_cost_is_served_in_map(session, tmp_path, field_in_map):
     import aerial_images as field
 
-    grid = load_ground(field.write(tmp_path / "ortho.tif", crs="EPSG:3857"))
+    grid = load_terrain(field.write(tmp_path / "ortho.tif", crs="EPSG:3857"))
     model = train([Demonstration(field.CORNER + field.route(), grid)] * 3, "online")
     save_model(model, tmp_path / "model.json")
     session.start("costmap", model=str(tmp_path / "model.json"), aerial_image=str(tmp_path / "ortho.tif"))

@@ -233,7 +233,7 @@ def test_past_the_queues_limit_each_demonstration_still_gets_a_verdict(taught, m
 
 
 def test_a_refit_that_would_take_too_much_memory_is_refused(taught, monkeypatch):
-    monkeypatch.setattr("mmp_planner_ros.store.history.MAX_REFIT_BYTES", 1.5 * store.bytes_of(WORLD.grid))
+    monkeypatch.setattr("mmp_planner_ros.store.history.MAX_REFIT_BYTES", 1.5 * WORLD.grid.nbytes)
     taught(A, B, C, "refit")  # a shared grid counts once
     monkeypatch.setattr("mmp_planner_ros.store.history.MAX_REFIT_BYTES", 1000)
     with pytest.raises(MmpError, match="to refit on"):

@@ -13,9 +13,9 @@ from ...arrays import FloatArray, IntArray
 from ...limits import MAX_LAYERS
 from ..geometry import Geometry, Pose, Window
 from ..grid import OCCUPANCY, Grid, holds_classes
+from ..json_fields import pack, unpack
 from ..resample import block_round, placed, resample
 from .match import CHANGED, ELSEWHERE, TOO_LITTLE, Match
-from .packing import pack, unpack
 from .similarity import ENOUGH, noise_of, similarity
 
 MAX_VALUES = 600_000  # cells × layers; past it the cells double in size

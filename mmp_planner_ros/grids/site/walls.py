@@ -13,14 +13,13 @@ from numpy.typing import NDArray
 
 from ...arrays import FloatArray, IntArray
 from ..geometry import Geometry, Pose
-from ..grid import OCCUPANCY, Grid
+from ..grid import OCCUPANCY, OCCUPIED, Grid
+from ..json_fields import pack, unpack
 from ..resample import block_at, block_round, hull, placed, relative
-from .packing import pack, unpack
 
 Image = NDArray[Any]
 
 UNKNOWN, FREE, WALL = 0, 1, 2  # in this order, so that a wall wins when cells are merged
-OCCUPIED = 65
 MAX_CELLS = 7_000_000  # a larger map is kept at a coarser resolution
 COARSEST = 0.5  # metres a cell; a site stops growing where it would need more
 BORDER = 4  # unknown cells round the map, so that a point just outside can still match its outer wall

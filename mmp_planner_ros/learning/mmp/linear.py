@@ -33,9 +33,8 @@ def subgradient(model: Model, example: Example, comparison: Comparison, wariness
         return _rising_and_falling(model.scaling, values) @ (pays / linear) / pays.sum()
 
     teacher = counts(comparison.teacher.cells, comparison.teacher_pays)
-    average = (
-        _rising_and_falling(model.scaling, model.scaling.mean[:, None])[..., 0] / model.linear_levels()[1]
-    )
+    average = _rising_and_falling(model.scaling, model.scaling.mean[:, None])[..., 0]
+    average = average / model.linear_levels().neutral
     return teacher - (1 - wariness) * counts(comparison.plan.cells, comparison.plan_pays) - wariness * average
 
 
@@ -48,7 +47,7 @@ def step_linear(
     age = min(age, SETTLED)
     gradient = subgradient(model, example, comparison, WARINESS / (1 + age / WARY_FOR))
     before = _paired_weights(model)
-    largest = max(np.abs(gradient).max(), GENTLE / model.linear_levels()[1])
+    largest = max(np.abs(gradient).max(), GENTLE / model.linear_levels().neutral)
     stride = STRIDE * comparison.influence / (largest * np.sqrt(age + 1))
     closing = comparison.slack / max(np.sum(before * gradient**2), 1e-12)
     heaviest = np.where(np.isin(model.recipe.names, clearance.NAMES), HEAVIEST_CLEARANCE, HEAVIEST)
@@ -64,7 +63,7 @@ def explainable(model: Model, example: Example, comparison: Comparison) -> float
     """0 to 1: how far the two routes differ in their features, for their slack. The rest is location's."""
     difference = (
         subgradient(model, example, comparison)[0]
-        * model.linear_levels()[1]
+        * model.linear_levels().neutral
         * model.scaling.span
         / model.scaling.spread
     )

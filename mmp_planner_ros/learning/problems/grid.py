@@ -138,7 +138,7 @@ def default_positivity(priors: Priors | None) -> str:
 
 def default_regularisation(model: Model, routes: int) -> float:
     """Next to none, unless the model knows something already, which then weighs as much as a few routes."""
-    return 3 / (model.levels()[1] * routes) if model.weights.any() else REGULARISATION
+    return 3 / (model.levels().neutral * routes) if model.weights.any() else REGULARISATION
 
 
 def known_constraints(basis: Basis, priors: Priors | None) -> Halfspaces:

@@ -10,15 +10,15 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..arrays import BoolArray, FloatArray
-from ..costs.location import Outline
-from ..demonstrations.polyline import resample
-from ..features.inflation import LETHAL
-from ..grids import COLOUR, Pose
-from ..planning.search import Trace
-from .example import Example
-from .settings import CORRIDOR, MEAN_TOLERANCE, REMEMBERED, REPEATS, SHORT_TRIP, SLIGHT, TOLERANCE, WANDERING
-from .temporary import in_the_way
+from ...arrays import BoolArray, FloatArray
+from ...costs.location import Outline
+from ...demonstrations.polyline import resample
+from ...features.inflation import LETHAL
+from ...grids import COLOUR, Pose
+from ...planning.search import Trace
+from ..example import Example
+from ..settings import CORRIDOR, MEAN_TOLERANCE, REMEMBERED, REPEATS, SHORT_TRIP, SLIGHT, TOLERANCE, WANDERING
+from ..temporary import in_the_way
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,16 +7,16 @@ from functools import partial
 
 import numpy as np
 
-from ..costs.costmap import Costmap
-from ..costs.location import Location
-from ..costs.model import Model
-from ..grids.field import Field
+from ...costs.costmap import Costmap
+from ...costs.location import Location
+from ...costs.model import Model
+from ...grids.field import Field
+from ..example import Example
+from ..mmp.loss_augmented import Comparison, compare
+from ..mmp.tubes import Tubes
+from ..settings import CLEAR_WIN, STEP_SIZES, TUBE
 from .attempts import Attempt
 from .detours import Detour, OtherTrips, find_detours
-from .example import Example
-from .mmp.location import Tubes
-from .mmp.loss_augmented import Comparison, compare
-from .settings import CLEAR_WIN, STEP_SIZES, TUBE
 
 
 @dataclass(frozen=True, eq=False)

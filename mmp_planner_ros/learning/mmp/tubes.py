@@ -12,8 +12,8 @@ from ...arrays import FloatArray
 from ...costs.location import Location
 from ...features.inflation import INSCRIBED
 from ...grids import Geometry, Pose
-from ..detours import Detour, Side
 from ..example import Example
+from ..location.detours import Detour, Side
 from ..settings import (
     CONFIRMED,
     DIRECTIONAL,

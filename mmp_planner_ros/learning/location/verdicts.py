@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..demonstrations.demonstration import Verdict
-from ..demonstrations.polyline import separation
-from ..features.inflation import INSCRIBED
-from ..grids.resample import placed
+from ...demonstrations.demonstration import Verdict
+from ...demonstrations.polyline import separation
+from ...features.inflation import INSCRIBED
+from ...grids.resample import placed
+from ..example import Example
 from .attempts import Attempt
 from .detours import Detour
-from .example import Example
 from .lessons import Standing
 
 

@@ -7,24 +7,24 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ..arrays import FloatArray
-from ..costs.costmap import Costmap
-from ..costs.location import Location
-from ..costs.model import Model
-from ..demonstrations.demonstration import Demonstration, Verdict
-from ..features.features import Features
-from ..planning.navigate import Navigator
+from ...arrays import FloatArray
+from ...costs.costmap import Costmap
+from ...costs.location import Location
+from ...costs.model import Model
+from ...demonstrations.demonstration import Demonstration, Verdict
+from ...features.features import Features
+from ...planning.navigate import Navigator
+from ..example import Example
+from ..settings import PASSES
+from ..training_set import TrainingSet
 from .attempts import Attempt, for_location
 from .detours import OtherTrips
-from .example import Example
 from .lessons import Standing, step_location
-from .settings import PASSES
-from .site_memory import find_site, remember, with_location
-from .training_set import TrainingSet
+from .memory import find_site, remember, with_location
 from .verdicts import verdict_on
 
 if TYPE_CHECKING:
-    from .priors.priors import Priors
+    from ..priors.priors import Priors
 
 
 class Sites:

@@ -10,16 +10,16 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..arrays import FloatArray
-from ..costs.costmap import Costmap
-from ..demonstrations.abandoned import AT_GOAL
-from ..demonstrations.demonstration import Demonstration
-from ..demonstrations.polyline import length, resample
-from ..errors import NoRouteError
-from ..features.inflation import INSCRIBED, LETHAL
+from ...arrays import FloatArray
+from ...costs.costmap import Costmap
+from ...demonstrations.abandoned import AT_GOAL
+from ...demonstrations.demonstration import Demonstration
+from ...demonstrations.polyline import length, resample
+from ...errors import NoRouteError
+from ...features.inflation import INSCRIBED, LETHAL
+from ..example import Example
+from ..settings import CORRIDOR, TOLERANCE
 from .detours import Detour
-from .example import Example
-from .settings import CORRIDOR, TOLERANCE
 
 SPACING = 0.1  # metres between the points of the routes here
 AISLE = 2.5  # metres from the robot to the walls of a passage, and from a plan that it backs along

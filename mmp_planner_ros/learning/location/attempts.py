@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import FloatArray
-from ..costs.costmap import Costmap
-from ..costs.location import Location
-from ..errors import MmpError
-from ..planning.navigate import Navigator
-from ..planning.search import trace
+from ...arrays import FloatArray
+from ...costs.costmap import Costmap
+from ...costs.location import Location
+from ...errors import MmpError
+from ...planning.navigate import Navigator
+from ...planning.search import trace
+from ..example import Example
+from ..mmp.loss_augmented import paid
+from ..settings import LOCATION_MARGIN
+from ..temporary import in_the_way
 from .detours import Detour, find_detours
-from .example import Example
-from .mmp.loss_augmented import paid
-from .settings import LOCATION_MARGIN
 from .takeover import Completed, completed, was_driven
-from .temporary import in_the_way
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,16 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..costs.location import Location, Outline
-from ..costs.model import Model
-from ..demonstrations.demonstration import Demonstration
-from ..demonstrations.polyline import simplified
-from ..grids.field import Field
-from ..grids.site import Site
-from ..limits import MAX_SITES, require_within
+from ...costs.location import Location, Outline
+from ...costs.model import Model
+from ...demonstrations.demonstration import Demonstration
+from ...demonstrations.polyline import simplified
+from ...grids.field import Field
+from ...grids.site import Site
+from ...limits import MAX_SITES, require_within
+from ..settings import REMEMBERED, TUBE
 from .attempts import Attempt
 from .detours import OtherTrips
-from .settings import REMEMBERED, TUBE
 from .takeover import chosen
 
 
