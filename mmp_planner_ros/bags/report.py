@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +41,7 @@ class BagReport:
     problems: list[str]
 
     def to_dict(self) -> dict[str, Any]:
-        return {"kind": "bag", **asdict(self)}
+        return {"kind": "bag", **vars(self), "verdicts": [verdict.to_dict() for verdict in self.verdicts]}
 
     def __str__(self) -> str:
         sections = {

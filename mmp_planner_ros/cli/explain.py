@@ -7,7 +7,7 @@ from argparse import Namespace
 
 import numpy as np
 
-from ..evaluation.explain import BASELINE, Explanation, Term, explain
+from ..evaluation.explain import BASELINE, Contribution, Explanation, explain
 from ..features.inflation import INSCRIBED, LETHAL, UNKNOWN
 from ..grids.earth import in_metres
 from ..planning.navigate import nav2_factor
@@ -33,7 +33,7 @@ def run(arguments: Namespace) -> None:
     )
 
 
-def _terms(terms: list[Term], verbose: bool) -> list[str]:
+def _terms(terms: list[Contribution], verbose: bool) -> list[str]:
     shown = [term for term in terms[:_TERMS_SHOWN] if abs(term.factor - 1) >= 0.005]
     shown = terms if verbose else [term for term in terms if term in shown or term.name == BASELINE]
     if not shown:

@@ -90,7 +90,7 @@ def _scene(arguments: Namespace) -> Findings:
         "features": list(model.recipe.names),
         "demonstrations": len(examples),
         "metres": sum(length(example.route) for example in examples) * geometry.resolution,
-        "verdicts": list(map(asdict, verdicts)),
+        "verdicts": [verdict.to_dict() for verdict in verdicts],
         "problems": list(_problems(scene, model, usable=bool(examples))),
     }
     size = f"{facts['width']} × {facts['height']} cells of {geometry.resolution:g} m"

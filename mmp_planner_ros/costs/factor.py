@@ -114,7 +114,7 @@ class Factor:
 
 
 def secant(rise: FloatArray, run: FloatArray) -> FloatArray:
-    """`rise / run`, which carries shares of a sum through a curve; 0 where the run is."""
+    """`rise / run`, which carries shares of a sum through a curve; 0 where the run is 0."""
     return np.divide(rise, run, out=np.zeros_like(run), where=np.abs(run) > 1e-9)
 
 

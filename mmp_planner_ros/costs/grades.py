@@ -19,9 +19,8 @@ def grades(costmap: Costmap) -> NDArray[np.int8]:
     cost = np.ascontiguousarray(costmap.cost, np.float32)
     learned = _core.LearnedCostmap(geometry, cost, None, costmap.neutral, costmap.cheap, costmap.dear)
     free = np.zeros((rows, cols), np.uint8)
-    levels = _core.blend(learned, geometry, free, COSTLIEST - CHEAPEST, (0, 0, cols, rows), Pose()).view(
-        np.int8
-    )
+    blended = _core.blend(learned, geometry, free, COSTLIEST - CHEAPEST, (0, 0, cols, rows), Pose())
+    levels = blended.view(np.int8)
     levels += CHEAPEST
     if costmap.nav2_cost is not None:
         levels[costmap.nav2_cost == UNKNOWN] = -1

@@ -23,6 +23,7 @@ from .factor import MAX_LOG
 from .speed import NO_TRACK, track_from_json, track_to_json
 
 POOR = 50.0  # how many times more a poor region costs
+SHOWN_LOG = 2  # 8-bit views tell factors apart from exp(−2) to exp(2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +32,7 @@ class Outline:
 
     name: str
     corners: FloatArray
-    deliberate: bool
+    deliberate: bool  # the teacher chose both of its ends
     wanders: bool  # it left the plan for no apparent reason, where no earlier route did
 
 
@@ -55,20 +56,24 @@ class Location:
     def has_lessons(self) -> bool:
         return bool(self.field.tiles or self.poor_regions or self.has_own_speeds)
 
+    @property
+    def learned(self) -> Location:
+        """Without the poor regions. Plans must be free to cross those in learning, or their loss is moot."""
+        return replace(self, poor_regions=())
+
     def found_in(self, grid: Grid) -> Location | None:
         """This with its `pose` in `grid`, if that shows the site."""
         pose = self.site.locate(grid, self.pose).pose
-        return None if pose is None else self if pose == self.pose else replace(self, pose=pose)
+        if pose is None:
+            return None
+        return self if pose == self.pose else replace(self, pose=pose)
 
     def applied_to(self, costmap: Costmap) -> Costmap:
         """A new costmap with these terms. It shares no array with the old one that they change."""
         if not (self.field.tiles or self.poor_regions):
             return costmap
-        cost, drift, geometry = (
-            costmap.cost.copy(),
-            costmap.drift,
-            placed(costmap.geometry, self.pose.inverse()),
-        )
+        cost, drift = costmap.cost.copy(), costmap.drift
+        geometry = placed(costmap.geometry, self.pose.inverse())
         if found := self.field.under(geometry):
             source, values = found
             window = geometry.window(source.corners, source.resolution)
@@ -83,16 +88,15 @@ class Location:
         for region in self.poor_regions:
             cost[region.mask(geometry)] *= POOR
         low, high = self._range
-        cheap, dear = min(costmap.cheap, low * costmap.neutral), max(costmap.dear, high * costmap.neutral)
-        return replace(costmap, cost=cost, drift=drift, cheap=cheap, dear=dear)
+        low, high = min(costmap.cheap, low * costmap.neutral), max(costmap.dear, high * costmap.neutral)
+        return replace(costmap, cost=cost, drift=drift, cheap=low, dear=high)
 
     @cached_property
     def _range(self) -> tuple[float, float]:
         """The least and the greatest factor, which 8-bit views must have room for."""
-        logs = np.clip(
-            [0, *(f(tile[..., 0]) for tile in self.field.tiles.values() for f in (np.min, np.max))], -2, 2
-        )
-        return math.exp(logs.min()), math.exp(2 if self.poor_regions else logs.max())
+        extremes = [of(tile[..., 0]) for tile in self.field.tiles.values() for of in (np.min, np.max)]
+        logs = np.clip([0, *extremes], -SHOWN_LOG, SHOWN_LOG)
+        return math.exp(logs.min()), math.exp(SHOWN_LOG if self.poor_regions else logs.max())
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -52,11 +52,11 @@ class Model:
     speed: Speed | None = None  # None until a trip with times is taught
 
     @classmethod
-    def untrained(cls, recipe: FeatureSpec | None = None) -> Model:
-        """All ground costs the same."""
-        recipe = recipe or FeatureSpec()
-        zeros = np.zeros(len(recipe.names))
-        return cls(recipe, Scaling(0, zeros, np.diag(zeros), zeros, zeros), zeros)
+    def untrained(cls, spec: FeatureSpec | None = None) -> Model:
+        """All terrain costs the same."""
+        spec = spec or FeatureSpec()
+        zeros = np.zeros(len(spec.names))
+        return cls(spec, Scaling(0, zeros, np.diag(zeros), zeros, zeros), zeros)
 
     def costmap(self, grid: Grid) -> Costmap:
         arrays = in_bands(self.recipe, grid, self.reach, self.terrain_arrays)
@@ -69,7 +69,7 @@ class Model:
 
     def terrain_arrays(self, features: Features) -> list[Any]:
         """The cost and the directional cost that the feature terms give, and Nav2's own cost."""
-        _, neutral, dear = self.levels()
+        _, neutral, expensive = self.levels()
         cost, drift = self.linear(features), None
         if self.factor is not None:
             multiplier, drift = self.factor.over(features)
@@ -77,15 +77,15 @@ class Model:
             cost *= multiplier
         if features.missing.any():
             np.maximum(cost, neutral, out=cost, where=features.missing)
-            np.maximum(cost, HOLE * dear, out=cost, where=features.holes)
+            np.maximum(cost, HOLE * expensive, out=cost, where=features.holes)
         return [cost, drift, features.nav2_cost]
 
     def costmap_from(
         self, geometry: Geometry, arrays: Sequence[Any], locations: Sequence[Location]
     ) -> Costmap:
         """`terrain_arrays`, with location terms laid over them."""
-        (cost, drift, nav2_cost), (cheap, neutral, dear) = arrays, self.levels()
-        costmap = Costmap(geometry, cost, drift, nav2_cost, neutral, cheap, dear)
+        (cost, drift, nav2_cost), (cheap, neutral, expensive) = arrays, self.levels()
+        costmap = Costmap(geometry, cost, drift, nav2_cost, neutral, cheap, expensive)
         for location in locations:
             costmap = location.applied_to(costmap)
         return costmap
@@ -100,9 +100,8 @@ class Model:
         """How fast the teacher would drive in each cell, in m/s. None if no speed was taught."""
         if self.speed is None:
             return None
-        return self.speed.at_places(
-            self.speed.of_terrain(features), features.geometry, self.located(features.grid)
-        )
+        terrain = self.speed.of_terrain(features)
+        return self.speed.at_places(terrain, features.geometry, self.located(features.grid))
 
     def at(self, site: str) -> Model:
         """This model with only the location terms that were taught under that name; all, if it is empty."""
@@ -114,12 +113,12 @@ class Model:
 
     @property
     def sought(self) -> list[Location]:
-        """The sites to look for. One without lessons matters only where it puts the name in doubt."""
+        """The sites to look for. One without lessons matters only if the map may fit two names."""
         taught = [each for each in self.locations if each.has_lessons]
         return list(self.locations) if taught and len({each.name for each in self.locations}) > 1 else taught
 
     def located(self, grid: Grid) -> list[Location]:
-        """The location terms that apply to `grid`, each with its pose there. None if names are in doubt."""
+        """The location terms that apply to `grid`, each with its pose there."""
         return self._recognised(grid)[0]
 
     def site_problem(self, grid: Grid) -> str | None:
@@ -148,7 +147,7 @@ class Model:
         return np.where(np.isnan(values), mean, values)
 
     def terrain_cost(self, values: FloatArray) -> FloatArray:
-        """What ground with `values[feature, n]` costs, wherever it is and whichever way it is crossed."""
+        """What terrain with `values[feature, n]` costs, wherever it is and whichever way it is crossed."""
         return np.clip(self.bias + self.weights @ values, FLOOR, CEILING) * self.terrain_factor(values)
 
     def terrain_factor(self, values: FloatArray) -> FloatArray:
@@ -169,7 +168,7 @@ class Model:
 
     @property
     def reach(self) -> float:
-        """How many metres round a cell the ground can change what it costs."""
+        """How many metres round a cell the terrain can change what it costs."""
         return feature_reach(self.recipe.layers) + (0 if self.factor is None else self.factor.reach)
 
     def with_term(self, term: Term, strength: float = 1.0) -> Model:
@@ -178,22 +177,22 @@ class Model:
         return replace(self, factor=replace(factor, terms=(*factor.terms, (float(strength), term))))
 
     def levelled(self, values: FloatArray) -> Model:
-        """This model with its levels measured on a sample of ground, `values[feature, n]`."""
+        """This model with its levels measured on a sample of terrain, `values[feature, n]`."""
         if self.factor is None:
             return self
         cost = self.terrain_cost(values)
         levels = np.array([np.percentile(cost, 2), cost.mean(), np.percentile(cost, 98)])
         return replace(self, factor=replace(self.factor, levels=levels / self.linear_levels()))
 
-    def having_seen(self, recipe: FeatureSpec, features: Features) -> Model:
-        """The same costs under a `recipe` that may have grown, with the scaling updated by `features`."""
-        slots = self.recipe.slots_in(recipe)
+    def having_seen(self, spec: FeatureSpec, features: Features) -> Model:
+        """The same costs under a `spec` that may have grown, with the scaling updated by `features`."""
+        slots = self.recipe.slots_in(spec)
         fresh = Scaling.of(self.scaling.without_spikes(features.at(sample_cells(features)), slots))
-        weights = np.zeros(len(recipe.names))
+        weights = np.zeros(len(spec.names))
         weights[slots] = self.weights
         scaling = self.scaling.widened(slots, fresh).merged(fresh)
-        factor = self.factor if self.factor is None or recipe == self.recipe else self.factor.moved(slots)
-        return replace(self, recipe=recipe, weights=weights, scaling=scaling, factor=factor)
+        factor = self.factor if self.factor is None or spec == self.recipe else self.factor.moved(slots)
+        return replace(self, recipe=spec, weights=weights, scaling=scaling, factor=factor)
 
     def was_taught(self, points: FloatArray) -> bool:
         """Whether a route, in metres, shares a stretch with one that this model learned from."""

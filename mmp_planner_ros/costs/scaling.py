@@ -12,14 +12,14 @@ from ..features.features import Features
 from ..features.inflation import INSCRIBED
 
 SAMPLE = 2000  # cells looked at per demonstration
-SPIKE = 10  # times the width of the usual range, outside that range
+SPIKE = 10  # a spike lies this many widths of the usual range outside that range
 
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """Moments and range of each feature over the ground round `count` demonstrations.
+    """Moments and range of each feature over the terrain round `count` demonstrations.
 
-    Weights are kept in raw units, so this shapes learning steps and never changes what seen ground costs.
+    Weights are kept in raw units, so this shapes learning steps and never changes what seen terrain costs.
     """
 
     count: int = 0
@@ -43,6 +43,10 @@ class Scaling:
         return np.where(self.varies, spread, 1.0)
 
     @property
+    def correlation(self) -> FloatArray:
+        return self.covariance / np.outer(self.spread, self.spread)
+
+    @property
     def span(self) -> FloatArray:
         """The range, and 1 for a feature that has never varied."""
         return np.where(self.varies, self.high - self.low, 1.0)
@@ -60,10 +64,8 @@ class Scaling:
         ranks = (np.array([0.02, 0.5, 0.98]) * sample.shape[1]).astype(int)
         low, median, high = np.sort(sample, axis=1)[:, ranks].T[..., None].astype(float)
         if self.count:
-            low[slots, 0], high[slots, 0] = (
-                np.minimum(low[slots, 0], self.low),
-                np.maximum(high[slots, 0], self.high),
-            )
+            low[slots, 0] = np.minimum(low[slots, 0], self.low)
+            high[slots, 0] = np.maximum(high[slots, 0], self.high)
         spikes = (np.abs(sample - np.clip(sample, low, high)) > SPIKE * (high - low)) & (high > low)
         return np.where(spikes, median, sample)
 

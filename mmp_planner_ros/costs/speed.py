@@ -21,9 +21,9 @@ if TYPE_CHECKING:
 
 SLOWEST, FASTEST = 0.1, 50.0  # m/s
 UNSEEN = 1.0  # metres across; a smaller gap in the data calls for no caution
-VOTE = 9, 0.8  # a place's speed is the median of at most so many samples, within so many metres
+VOTERS, VOTE_REACH = 9, 0.8  # a place's speed is the median of so many samples, within so many metres
 DIFFERENT = 1.3  # a place counts if it was driven this many times slower or faster than its features say
-REACH = 0.6, 4.0  # metres. A slow place extends to the nearest that was driven faster, within these bounds
+LEAST_REACH, REACH = 0.6, 4.0  # bounds in metres on a slow place, which extends to the nearest faster one
 BRAKING = 1.2  # metres: so near to a much slower place, the teacher was only braking or speeding up
 NO_TRACK = np.empty((0, 3))
 
@@ -87,13 +87,13 @@ class Speed:
         slower, faster = ratio < 1 / DIFFERENT, ratio > DIFFERENT
         if not (slower | faster).any():
             return speed
-        radius, ramp = np.full(len(points), REACH[0]), np.zeros(len(points), bool)
-        for band in np.unique(bands := np.floor(np.log2(driven) * 4)):  # of like speeds
+        radius, ramp = np.full(len(points), LEAST_REACH), np.zeros(len(points), bool)
+        for band in np.unique(bands := np.floor(np.log2(driven) * 4)):  # a quarter of an octave of speed each
             quicker, alike = ~slower | (bands > band + 2), slower & (bands == band)
-            radius[alike] = _tree(points[quicker]).query(points[alike])[0].clip(*REACH)
+            radius[alike] = _tree(points[quicker]).query(points[alike])[0].clip(LEAST_REACH, REACH)
             ramp[alike] = _tree(points[slower & (bands < band - 1)]).query(points[alike])[0] < BRAKING
         slower &= ~ramp
-        window, speed = geometry.window(points[slower | faster], REACH[1]), speed.copy()
+        window, speed = geometry.window(points[slower | faster], REACH), speed.copy()
         near, discs = geometry.crop(window), np.c_[points, radius]
         speed[window] *= 1 + _drawn(discs[faster], ratio[faster] - 1, near)
         limit = self.top - _drawn(discs[slower], self.top - driven[slower], near)
@@ -121,7 +121,8 @@ def voted(points: FloatArray, driven: FloatArray, expected: FloatArray) -> tuple
     """The median near each point of `driven / expected`, and of `driven`. It outvotes one pass in three."""
     if not len(points):
         return driven, driven
-    _, near = _tree(points).query(points, VOTE[0], distance_upper_bound=VOTE[1])
+    _, near = _tree(points).query(points, VOTERS, distance_upper_bound=VOTE_REACH)
+    # A missing neighbour has the index past the end, where infinity sorts it last.
     votes = np.sort(np.pad([driven / expected, driven], ((0, 0), (0, 1)), constant_values=np.inf)[:, near])
     ratio, speed = votes[:, np.arange(len(points)), ((near < len(points)).sum(axis=1) - 1) // 2]
     return ratio, speed

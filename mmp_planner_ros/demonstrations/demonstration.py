@@ -15,20 +15,29 @@ from ..grids.grid import OCCUPANCY, Grid, feature_reach
 from ..limits import MAX_PATH_METRES, MAX_PATH_POINTS, require_within
 from .polyline import distances_along, length
 
+FOLLOWED, CONFLICTING, SET_ASIDE, NOT_FOLLOWED = "followed", "conflicting", "set aside", "not followed"
+
 
 @dataclass(frozen=True)
 class Verdict:
-    """What became of a demonstration, and why. The last two say what the planner then does with its ends."""
+    """What became of a demonstration, and why; and what the planner then does between its ends."""
 
     name: str
     outcome: Literal["used", "trimmed", "rejected"]
     reason: str = ""
-    followed: bool | None = None  # None if it was not learned from
+    state: str = ""  # one of the four above; empty if it was not learned from
     distance: float | None = None  # metres between the route and the plan
 
+    @property
+    def followed(self) -> bool | None:
+        return self.state == FOLLOWED if self.state else None
+
+    def to_dict(self) -> dict[str, object]:
+        return {**vars(self), "followed": self.followed}
+
     def __str__(self) -> str:
-        state = self.outcome if self.followed is None else "followed" if self.followed else "not followed"
-        return f"{self.name}: {state}" + (f": {self.reason}" if self.reason else "")
+        summary = {None: self.outcome, True: FOLLOWED, False: NOT_FOLLOWED}[self.followed]
+        return ": ".join(filter(None, [self.name, summary, self.reason]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -33,6 +33,13 @@ def separation(first: FloatArray, second: FloatArray, spacing: float = 0.1) -> f
     return float(max(KDTree(a).query(b)[0].mean(), KDTree(b).query(a)[0].mean()))
 
 
+def distance_to_segments(points: FloatArray, starts: FloatArray, ends: FloatArray) -> FloatArray:
+    """From each point to the segment in the same row."""
+    segments, offsets = ends - starts, points - starts
+    along = (segments * offsets).sum(axis=1) / np.maximum((segments**2).sum(axis=1), 1e-18)
+    return np.asarray(np.linalg.norm(offsets - along.clip(0, 1)[:, None] * segments, axis=1))
+
+
 def simplified(points: FloatArray, tolerance: float) -> FloatArray:
     """The corners that keep a route within `tolerance` of itself."""
     import cv2  # here, since commands that only read routes start faster without it

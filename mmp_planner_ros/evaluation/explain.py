@@ -17,24 +17,24 @@ from ..grids.geometry import extent_text
 BASELINE = "baseline"  # the term that is the same everywhere, and so explains nothing
 
 
-class Term(NamedTuple):
+class Contribution(NamedTuple):
     """One part of the model multiplies the cost by `factor`. A feature's value is in its own units."""
 
     name: str
     factor: float
     value: float | None
-    usual: float | None  # the feature's mean over the ground seen in teaching
+    usual: float | None  # the feature's mean over the terrain seen in teaching
 
 
 @dataclass(frozen=True)
 class Explanation:
     """The terms' factors, the strongest first, multiply to `ratio`."""
 
-    ratio: float  # the learned cost over that of average ground
-    terms: list[Term]
+    ratio: float  # the learned cost over that of average terrain
+    terms: list[Contribution]
     nav2_cost: int | None
     drift: tuple[float, float] | None  # in the world's axes; a heading h costs 1 + drift · h times as much
-    unfamiliar: bool  # unlike any ground seen in teaching
+    unfamiliar: bool  # unlike any terrain seen in teaching
     speed: float | None = None  # m/s, if the model has any
     terrain_speed: float | None = None  # what the features alone would give
 
@@ -53,13 +53,16 @@ def explain(model: Model, features: Features, point: ArrayLike) -> Explanation:
     strongest = sorted(shares, key=lambda name: (name == BASELINE, -abs(shares[name])))
     speed = terrain_speed = None
     if model.speed:
-        around = features.crop(geometry.window(point, 3 * REACH[1]))  # holds all that a slow place depends on
+        around = features.crop(geometry.window(point, 3 * REACH))  # holds all that a slow place depends on
         terrain, cell = model.speed.of_terrain(around), around.geometry.index(point)
         speeds = model.speed.at_places(terrain, around.geometry, model.located(features.grid))
         speed, terrain_speed = float(speeds[cell]), float(terrain[cell])
     return Explanation(
         ratio=float(costmap.cost[row, col]) / costmap.neutral,
-        terms=[Term(name, math.exp(shares[name]), values.get(name), usual.get(name)) for name in strongest],
+        terms=[
+            Contribution(name, math.exp(shares[name]), values.get(name), usual.get(name))
+            for name in strongest
+        ],
         nav2_cost=None if costmap.nav2_cost is None else int(costmap.nav2_cost[row, col]),
         drift=None if costmap.drift is None else tuple(geometry.origin.rotation @ costmap.drift[row, col]),
         unfamiliar=bool(model.novelty(near)[row, col] > 1),

@@ -27,12 +27,12 @@ class Features:
     planes: FloatArray | list[FloatArray]
     missing: BoolArray  # some feature has no data
     unseen: BoolArray  # nothing was sensed
-    holes: BoolArray  # unseen, in the midst of ground that was seen
+    holes: BoolArray  # unseen, in the midst of terrain that was seen
     nav2_cost: NDArray[np.uint8] | None
     height: FloatArray | None  # metres, for uphill against downhill
     grid: Grid  # all that was known, by which a site is recognised
     source: Features | None = None  # what these were cropped from
-    memo: WeakKeyDictionary[Any, Any] = field(default_factory=WeakKeyDictionary)  # results that models keep
+    memo: WeakKeyDictionary[Any, Any] = field(default_factory=WeakKeyDictionary)  # each term's effect
 
     @cached_property
     def values(self) -> FloatArray:
@@ -58,13 +58,12 @@ class Features:
         return replace(self, **arrays, source=None, memo=WeakKeyDictionary())
 
     def crop(self, window: Window) -> Features:
-        planes = self.planes
+        is_list = isinstance(self.planes, list)
+        planes = [plane[window] for plane in self.planes] if is_list else self.values[:, window[0], window[1]]
         return Features(
             self.geometry.crop(window),
             self.names,
-            [plane[window] for plane in planes]
-            if isinstance(planes, list)
-            else planes[:, window[0], window[1]],
+            planes,
             self.missing[window],
             self.unseen[window],
             self.holes[window],

@@ -11,8 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import FloatArray
+from ..demonstrations.polyline import distance_to_segments
 from ..errors import MmpError
 from ..grids import OCCUPANCY, Geometry, Grid
+from ..grids.grid import OCCUPIED
 from .filters import distance_to
 
 INSCRIBED, LETHAL, UNKNOWN = 253, 254, 255
@@ -22,9 +24,13 @@ BAND = 1024  # rows that are inflated at once, which bounds the memory that a la
 def radius_inscribed_in(footprint: FloatArray, padding: float) -> float:
     """The distance from the origin to the nearest edge, once Nav2 has padded the x and y of each corner."""
     corners = footprint + np.sign(footprint) * padding
-    edges = np.roll(corners, -1, axis=0) - corners
-    along = -(corners * edges).sum(axis=1) / np.maximum((edges**2).sum(axis=1), 1e-18)
-    return float(np.linalg.norm(corners + along.clip(0, 1)[:, None] * edges, axis=1).min())
+    return float(distance_to_segments(np.zeros(2), corners, np.roll(corners, -1, axis=0)).min())
+
+
+def round_footprint(radius: float) -> FloatArray:
+    """The 16-gon that Nav2 makes of `robot_radius`."""
+    angles = np.arange(16) * 2 * np.pi / 16
+    return radius * np.column_stack([np.cos(angles), np.sin(angles)])
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,7 @@ class Inflation:
     inflation_radius: float = 0.7
     cost_scaling_factor: float = 3.0
     footprint_padding: float | None = 0.01  # None if `robot_radius` is the inscribed radius already
-    lethal_cost_threshold: float = 65  # as map_saver's: Cartographer's walls are below Nav2's default of 100
+    lethal_cost_threshold: float = OCCUPIED  # Cartographer's walls are below Nav2's default of 100
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():
@@ -49,11 +55,9 @@ class Inflation:
 
     @property
     def inscribed_radius(self) -> float:
-        """Nav2 makes a 16-gon of the robot's circle."""
         if self.footprint_padding is None or not self.robot_radius:
             return self.robot_radius
-        circle = self.robot_radius * np.exp(2j * np.pi * np.arange(16) / 16)
-        return radius_inscribed_in(np.column_stack([circle.real, circle.imag]), self.footprint_padding)
+        return radius_inscribed_in(round_footprint(self.robot_radius), self.footprint_padding)
 
     def nav2_cost(self, grid: Grid) -> NDArray[np.uint8] | None:
         """0..252 graded, then inscribed, lethal and unknown. None where the grid has no map."""

@@ -45,6 +45,14 @@ class FeatureSpec:
         labels = [f"{layer}={label}" for layer, known in self.classes.items() for label in known]
         return (*derived, *labels, *self._measurements())
 
+    @property
+    def has_colour(self) -> bool:
+        return set(COLOUR) <= set(self.layers)
+
+    @property
+    def is_bare_map(self) -> bool:
+        return self.layers == (OCCUPANCY,)
+
     def grown(self, grid: Grid, route: FloatArray) -> FeatureSpec:
         """This spec with the layers that `grid` knows along most of `route` (metres), and their classes."""
         grid, under = with_elevation(grid), grid.geometry.index(route)
@@ -80,12 +88,12 @@ class FeatureSpec:
         """The median of each layer that only some of the `grids` have."""
         grids = [with_elevation(grid) for grid in grids]
         lacking = [name for name in self.layers if not all(name in grid.layers for grid in grids)]
-        having = {
-            name: [grid.layers[name][::4, ::4].ravel() for grid in grids if name in grid.layers]
-            for name in lacking
-        }
-        known = {name: np.sort(np.concatenate(parts[-8:])) for name, parts in having.items() if parts}
-        return {name: float(values[np.isfinite(values).sum() // 2]) for name, values in known.items()}
+        usual = {}
+        for name in lacking:
+            if samples := [grid.layers[name][::4, ::4].ravel() for grid in grids if name in grid.layers]:
+                ranked = np.sort(np.concatenate(samples[-8:]))  # NaN comes last
+                usual[name] = float(ranked[np.isfinite(ranked).sum() // 2])
+        return usual
 
     def apply(self, grid: Grid, *, once: bool = False, usual: Mapping[str, float] | None = None) -> Features:
         """Features that will be used only `once` are not worth copying into one array.
@@ -99,9 +107,8 @@ class FeatureSpec:
         self.require_layers(grid)
         rows, cols = grid.geometry.shape
         require_within("feature values", len(self.names) * rows * cols, MAX_VALUES)
-        planes: Any = (
-            [None] * len(self.names) if once else np.empty((len(self.names), rows, cols), np.float32)
-        )
+        count = len(self.names)
+        planes: Any = [None] * count if once else np.empty((count, rows, cols), np.float32)
         missing = np.zeros((rows, cols), bool)
         with np.errstate(invalid="ignore", over="ignore"):
             for number, plane in enumerate(self._derive(grid)):

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -21,12 +22,19 @@ from ..features.inflation import INSCRIBED, LETHAL
 from ..features.spec import FeatureSpec
 from ..grids import Geometry, Window
 from ..grids.resample import block_at, lattice_offset
-from ..planning.navigate import nav2_factor
+from ..planning.navigate import MAX_NAV2_FACTOR, nav2_factor
 from ..planning.search import Route, Trace, plan, trace
 from .settings import LOSS_REACH
-from .temporary import swerves, with_obstacles
+from .temporary import obstructed, swerves
 
 SHORTEST = 3  # cells between the ends of a usable route
+
+
+class Takeover(NamedTuple):
+    """Of a takeover's route, once plans have completed it at both ends. Those teach nothing on their own."""
+
+    driven: FloatArray  # by the operator
+    deviation: FloatArray  # from where the route leaves the abandoned plan to where it joins it again
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +45,8 @@ class Example:
     features: Features
     verdict: Verdict
     extra_loss: FloatArray | None = None  # where prior knowledge marks a poor choice
-    on_the_day: bool = True  # whether Nav2's cost holds the trip's temporary obstacles
+    with_obstacles: bool = True  # whether Nav2's cost holds the trip's temporary obstacles
+    takeover: Takeover | None = None
 
     @classmethod
     def of(cls, demonstration: Demonstration, features: Features, verdict: Verdict) -> Example:
@@ -96,14 +105,14 @@ class Example:
     def safety(self) -> FloatArray:
         """What planners multiply the learned cost by; infinite where blocked."""
         safety, obstacles = self._map_safety(), self.demonstration.obstacles
-        return (
-            with_obstacles(safety, self, obstacles) if obstacles is not None and self.on_the_day else safety
-        )
+        return safety if obstacles is None or not self.with_obstacles else obstructed(safety, self, obstacles)
+
+    def finite_cost(self, learned: FloatArray) -> FloatArray:
+        """What a planner pays, with walls merely expensive: for comparing routes that may graze one."""
+        return np.minimum(learned * self.safety, MAX_NAV2_FACTOR * learned)
 
     def _map_safety(self) -> FloatArray:
-        """The teacher may have passed closer to a wall than the robot's radius. Those cells are expensive
-        but open here, or no plan could follow the teacher.
-        """
+        """Inscribed cells under the teacher's route are opened, or no plan could follow it."""
         if self.features.nav2_cost is None:
             return np.ones(self.geometry.shape, np.float32)
         (window, distance), opened = self.surroundings, self.features.nav2_cost.copy()
@@ -165,7 +174,7 @@ def prepare(spec: FeatureSpec, demonstration: Demonstration, features: Features 
         verdict = Verdict(demonstration.name, "trimmed", f"{kept}: part {' and part '.join(reasons)}")
     example = Example.of(part, features, verdict)
     if not example.is_informative:
-        raise UnusableDemonstrationError("the grid has no data on the ground that it crosses")
+        raise UnusableDemonstrationError("the grid has no data on the terrain that it crosses")
     return example
 
 

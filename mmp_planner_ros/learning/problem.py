@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Response:
-    """A policy and what it runs up. Under weights w it costs `w @ counts`."""
+    """A policy, with its feature counts and its loss. Under weights w it costs `w @ counts`."""
 
     counts: FloatArray
     loss: float
@@ -32,8 +32,8 @@ class Response:
 class Tables:
     """A problem written out for the quadratic program. A move is a state-action pair."""
 
-    features: FloatArray  # (sites, k): each site, such as a cell, has one cost
-    usage: csr_array  # (moves, sites): how much of each site's cost a move pays
+    features: FloatArray  # (places, k): each place, such as a cell, has one cost
+    usage: csr_array  # (moves, places): how much of each place's cost a move pays
     loss: FloatArray  # (moves,)
     flow: csr_array  # (moves, states): 1 at the state left, minus the discounted chance of each state reached
     start: FloatArray  # (states,) a distribution

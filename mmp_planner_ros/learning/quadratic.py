@@ -29,9 +29,9 @@ def require_solvable(moves: Iterable[int]) -> None:
 def solve(
     objective: Objective, constraints: Halfspaces | None = None, floor: float | None = None
 ) -> FloatArray:
-    """The weights that minimise `objective` under `constraints`, with no site's cost below `floor`.
+    """The weights that minimise `objective` under `constraints`, with no place's cost below `floor`.
 
-    The variables are the weights, a slack for each problem, each site's cost and each state's value. Costs
+    The variables are the weights, a slack for each problem, each place's cost and each state's value. Costs
     are variables so that the features, which are dense, enter once for a cell and not for each of its moves.
     """
     problems, size = objective.problems, len(objective.prior)

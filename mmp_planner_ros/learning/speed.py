@@ -17,16 +17,22 @@ from .example import Example
 from .location.memory import find_site, with_location
 from .settings import (
     CAUTIOUS,
+    CAUTIOUS_SHARE,
     CRAWL,
+    CURVE_SAMPLES,
+    FAST_OUTLIER,
     RAMP,
+    RAMP_GAIN,
+    RAMP_SECONDS,
+    SITE_SAMPLES,
+    SLOW_OUTLIER,
     SPEED_KNOTS,
-    SPEED_OUTLIER,
     SPEED_PASSES,
     SPEED_RIDGE,
-    SPEED_SAMPLES,
     SPEED_SMOOTHING,
     SPEED_SPACING,
     STANDING,
+    STANDING_SHARE,
     TOP,
 )
 from .temporary import undisturbed
@@ -73,13 +79,11 @@ def cruising(trip: Demonstration) -> FloatArray:
     points = gaussian_filter1d(points, SPEED_SMOOTHING / tick, axis=0, mode="nearest")
     along = distances_along(points)
     speed = np.gradient(along, tick)
-    stands = speed < min(STANDING[0], STANDING[1] * np.percentile(speed, TOP))
+    stands = speed < min(STANDING, STANDING_SHARE * np.percentile(speed, TOP))
     stands[[0, -1]] = True
-    ticks = max(round(RAMP[1] / tick), 1)
-    ramps = (
-        _starting(speed, along, stands, ticks)
-        | _starting(speed[::-1], -along[::-1], stands[::-1], ticks)[::-1]
-    )
+    ticks = max(round(RAMP_SECONDS / tick), 1)
+    stopping = _starting(speed[::-1], -along[::-1], stands[::-1], ticks)[::-1]
+    ramps = _starting(speed, along, stands, ticks) | stopping
     at = np.searchsorted(along, np.arange(0, along[-1], SPEED_SPACING))
     at = at[~ramps[at] & (speed[at] < FASTEST)]
     where = [np.interp(along[at], along, axis) for axis in points.T]
@@ -92,12 +96,12 @@ def _starting(speed: FloatArray, along: FloatArray, stands: np.ndarray, ticks: i
     moments = np.arange(len(speed))
     stop = np.maximum.accumulate(np.where(stands, moments, 0))
     ahead = maximum_filter1d(speed, ticks + 1, origin=-((ticks + 1) // 2))
-    settled = (along - along[stop] > RAMP[0]) & (ahead < RAMP[2] * speed)
+    settled = (along - along[stop] > RAMP) & (ahead < RAMP_GAIN * speed)
     return np.asarray(np.maximum.accumulate(np.where(settled, moments, -1)) < stop)
 
 
 def _kept(speed: Speed | None, names: tuple[str, ...]) -> FloatArray:
-    """The samples of earlier trips, under features that may have grown. They were of no class that is new."""
+    """The samples of earlier trips, under features that may have grown: a new class is 0, a new layer NaN."""
     if speed is None:
         return np.empty((0, len(names) + 1), np.float32)
     known, count = dict(zip(speed.curves, speed.samples.T[1:])), len(speed.samples)
@@ -107,21 +111,22 @@ def _kept(speed: Speed | None, names: tuple[str, ...]) -> FloatArray:
 
 def _thinned(samples: FloatArray) -> FloatArray:
     """An even draw, but with each feature's extremes: terrain that was driven once stays familiar."""
-    if len(samples) <= SPEED_SAMPLES[0]:
+    if len(samples) <= CURVE_SAMPLES:
         return samples
     order = np.random.default_rng(len(samples)).random(len(samples))
     for column in np.nan_to_num(samples).T:
         ranked = np.argsort(column, kind="stable")
         order[ranked[:4]] = order[ranked[-4:]] = -1
-    return np.asarray(samples[np.sort(np.argsort(order, kind="stable")[: SPEED_SAMPLES[0]])])
+    return np.asarray(samples[np.sort(np.argsort(order, kind="stable")[:CURVE_SAMPLES])])
 
 
 def _newest(track: FloatArray) -> FloatArray:
+    """The last few samples in each square of ground."""
     _, square = np.unique(track[::-1, :2] // SPEED_SPACING, axis=0, return_inverse=True)
     order = np.argsort(square := square.ravel(), kind="stable")
     newer = np.empty_like(order)
     newer[order] = np.arange(len(order)) - np.searchsorted(square[order], square[order])
-    return np.asarray(track[newer[::-1] < SPEED_PASSES][-SPEED_SAMPLES[1] :])
+    return np.asarray(track[newer[::-1] < SPEED_PASSES][-SITE_SAMPLES:])
 
 
 def _fit(samples: FloatArray, names: tuple[str, ...], spreads: FloatArray) -> Speed:
@@ -138,14 +143,14 @@ def _fit(samples: FloatArray, names: tuple[str, ...], spreads: FloatArray) -> Sp
     for _ in range(8):
         steps = np.linalg.solve(basis.T * weights @ basis + ridge, basis.T @ (weights * driven))
         off = (driven - basis @ steps) / np.median(driven)
-        weights = 1 / (1 + (off / np.where(off < 0, *SPEED_OUTLIER)) ** 2)
+        weights = 1 / (1 + (off / np.where(off < 0, SLOW_OUTLIER, FAST_OUTLIER)) ** 2)
     base, *rises = np.split(steps, np.cumsum([1] + [each.shape[1] for each in ramps])[:-1])
     curves = {
         name: replace(curve, gains=np.cumsum([0.0, *rise]))
         for (name, curve), rise in zip(blank.items(), rises)
     }
-    slow, median, top = np.percentile(driven, [CAUTIOUS[0], 50, TOP])
-    cautious, top = np.clip([min(slow, CAUTIOUS[1] * median), top], SLOWEST, FASTEST).tolist()
+    slow, median, top = np.percentile(driven, [CAUTIOUS, 50, TOP])
+    cautious, top = np.clip([min(slow, CAUTIOUS_SHARE * median), top], SLOWEST, FASTEST).tolist()
     return Speed(float(base[0]), curves, cautious, top, samples)
 
 

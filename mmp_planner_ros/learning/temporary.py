@@ -8,21 +8,15 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ..arrays import BoolArray, FloatArray
+from ..demonstrations.polyline import distance_to_segments
 from ..features.filters import distance_to
 from ..features.inflation import LETHAL
+from ..planning.navigate import MAX_NAV2_FACTOR
+from .settings import BERTH, BLOCKING, CLEARER, CROWDING, SLOWING, SWERVE_REACHES
 
 if TYPE_CHECKING:
     from .example import Example
     from .location.detours import Side
-
-# All are metres.
-BLOCKS, CROWDS = 0.5, 0.8  # an obstacle so near to a route makes an operator take another aisle, or swerve
-BERTH = 3.0  # the widest that a swerve passes its obstacle
-SWERVES = 2.0, 4.0, 6.0  # half the lengths at which swerves are sought
-SLOWS = 2.0  # an obstacle so near makes an operator slow down
-CLEARER = 0.2  # by which a swerve must be farther from the obstacle than the route that it replaces
-
-WORST = 5.0  # the largest factor that Nav2's cost puts on a cell that is open
 
 
 def in_the_way(obstacles: FloatArray, taken: Side, shunned: Side, round_a_wall: bool) -> bool:
@@ -31,12 +25,12 @@ def in_the_way(obstacles: FloatArray, taken: Side, shunned: Side, round_a_wall: 
     nearest = to_shunned[to_shunned + CLEARER < to_taken].min(initial=np.inf)
     widest = taken.points[taken.gaps >= 0.8 * taken.gaps.max()]
     is_swerve = KDTree(widest).query(obstacles)[0].min() < BERTH
-    return bool(nearest < BLOCKS if round_a_wall else nearest < CROWDS and is_swerve)
+    return bool(nearest < BLOCKING if round_a_wall else nearest < CROWDING and is_swerve)
 
 
 def undisturbed(points: FloatArray, obstacles: FloatArray) -> BoolArray:
     """Where the operator's speed owes nothing to an obstacle."""
-    return np.asarray(KDTree(obstacles).query(points)[0] > SLOWS)
+    return np.asarray(KDTree(obstacles).query(points)[0] > SLOWING)
 
 
 def swerves(example: Example, obstacles: FloatArray) -> BoolArray:
@@ -46,12 +40,10 @@ def swerves(example: Example, obstacles: FloatArray) -> BoolArray:
     along = along * geometry.resolution
     gaps, nearest = KDTree(route).query(obstacles)
     swerving = np.zeros(len(route), bool)
-    for reach in SWERVES:
+    for reach in SWERVE_REACHES:
         first, last = (np.searchsorted(along[:-1], along[nearest] + sign * reach) for sign in (-1, 1))
-        chord, offset = route[last] - route[first], obstacles - route[first]
-        share = np.clip((chord * offset).sum(axis=1) / np.maximum((chord**2).sum(axis=1), 1e-9), 0, 1)
-        to_chord = np.hypot(*(offset - share[:, None] * chord).T)
-        blocks = (gaps < BERTH) & (to_chord < np.minimum(BLOCKS, gaps - CLEARER))
+        to_chord = distance_to_segments(obstacles, route[first], route[last])
+        blocks = (gaps < BERTH) & (to_chord < np.minimum(BLOCKING, gaps - CLEARER))
         for start, end in set(zip(first[blocks].tolist(), last[blocks].tolist())):
             straight = geometry.index(np.linspace(route[start], route[end], 2 * (end - start)))
             if nav2_cost is None or not (nav2_cost[straight] == LETHAL).any():
@@ -59,7 +51,7 @@ def swerves(example: Example, obstacles: FloatArray) -> BoolArray:
     return swerving
 
 
-def with_obstacles(safety: FloatArray, example: Example, obstacles: FloatArray) -> FloatArray:
+def obstructed(safety: FloatArray, example: Example, obstacles: FloatArray) -> FloatArray:
     """Nav2's factor with the obstacles in it, and with plans held to the teacher's line through each swerve.
 
     How wide the operator swerved, and on which side, then says nothing for or against any terrain.
@@ -70,7 +62,8 @@ def with_obstacles(safety: FloatArray, example: Example, obstacles: FloatArray) 
     swerved.ravel()[example.teacher.cells[example.swerving]] = True
     aside = example.distance > 1.5 * geometry.resolution
     if swerved.any():
-        safety = np.where(aside & (distance_to(swerved, geometry.resolution) < BERTH), WORST * safety, safety)
+        beside = aside & (distance_to(swerved, geometry.resolution) < BERTH)
+        safety = np.where(beside, MAX_NAV2_FACTOR * safety, safety)
     if shown.any():
-        safety = np.where(aside & (distance_to(shown, geometry.resolution) < BLOCKS), np.inf, safety)
+        safety = np.where(aside & (distance_to(shown, geometry.resolution) < BLOCKING), np.inf, safety)
     return safety.astype(np.float32)

@@ -51,23 +51,20 @@ def train(
     method = method or DEFAULT_METHOD
     if method not in METHODS:
         raise MmpError(f'there is no method "{method}". Choose from: {", ".join(METHODS)}')
-    fit = (
-        getattr(import_module(f"{__package__}.{_FITS[method][0]}"), _FITS[method][1])
-        if method in _FITS
-        else None
-    )
+    fit = _batch_method(method)
     _require_known(options, list(inspect.signature(fit).parameters)[2:] if fit else (), method)
     model = (priors and priors.start) or Model.untrained(FeatureSpec(inflation=inflation or Inflation()))
     rejections: Counter[str] = Counter()
 
     def tell(verdict: Verdict) -> None:
-        rejections[verdict.reason] += verdict.outcome == "rejected"
+        if verdict.outcome == "rejected":
+            rejections[verdict.reason] += 1
         if on_verdict:
             on_verdict(verdict)
 
     if method == "online":
         learned = _train_online(model, demonstrations, priors, tell)
-        _require_some(learned.steps - model.steps, +rejections)
+        _require_some(learned.steps - model.steps, rejections)
         return learned
     trips = TrainingSet(model, given := list(demonstrations), tell, priors)
     _require_some(len(trips), rejections)
@@ -77,10 +74,18 @@ def train(
         sites = Sites(replace(fitted, steps=model.steps, taught=model.taught), trips, priors)
     else:
         sites = default.fit(model, trips, priors, progress or (lambda _: None))
-    for verdict in sites.verdicts() if on_verdict else ():
+    for verdict in sites.verdicts(is_taught=fit is None) if on_verdict else ():
         tell(verdict)
     is_timed = any(each.stamps is not None for each in given)
     return replace(trimmed(learn_speed(sites.model, trips if is_timed else ())), method=method)
+
+
+def _batch_method(method: str) -> Callable[..., Model] | None:
+    if method not in _FITS:
+        return None
+    module, function = _FITS[method]
+    fit: Callable[..., Model] = getattr(import_module(f"{__package__}.{module}"), function)
+    return fit
 
 
 def _train_online(

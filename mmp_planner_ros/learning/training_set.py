@@ -96,17 +96,15 @@ def _shared_grids(demonstrations: Sequence[Demonstration], most_cells: float) ->
         crops.setdefault(demonstration.grid, []).append(demonstration.cropped().grid.geometry)
     shared = {}
     for grid, parts in crops.items():
-        ends = np.concatenate(
-            [part.to_metres(np.outer([0, 1], np.subtract(part.shape, 1))) for part in parts]
-        )
-        whole = grid.crop(grid.geometry.window(ends))
+        ends = [part.centres(np.array([0, math.prod(part.shape) - 1])) for part in parts]
+        whole = grid.crop(grid.geometry.window(np.concatenate(ends)))
         if math.prod(whole.geometry.shape) <= min(sum(math.prod(part.shape) for part in parts), most_cells):
             shared[grid] = whole
     return shared
 
 
 def _grouped(demonstrations: Sequence[Demonstration]) -> list[list[Demonstration]]:
-    """Those that are one route given several times, the last first; in the order of those last ones."""
+    """Each distinct route's copies, the newest first. The groups are in the order of their newest."""
     groups: dict[tuple[object, ...], list[Demonstration]] = {}
     for each in demonstrations:
         under = [layer[each.grid.geometry.index(each.points)] for layer in each.grid.layers.values()]

@@ -24,28 +24,41 @@ from ..features import clearance
 from .example import Example
 from .mmp.loss_augmented import compare, with_costs
 from .settings import (
-    CURVES,
-    DISCRIMINANT,
+    FIRST_CURVE,
     FOREST_FROM,
     FOREST_SHARE,
     GENTLEST,
+    LAST_CURVE,
+    LEAF_SHRINKAGE,
     LEG,
-    OUTLIER,
+    NEWTON_STEPS,
+    ONLINE_LOGIT,
+    ONLINE_RIDGE,
+    ONLINE_SLOPE,
+    OUTLIER_RATIO,
+    OUTLIER_SLACK,
     RIDGE,
+    RIDGE_DECAY,
     SAMPLES,
     SETTLED,
     TREES,
 )
 
 _LOWER_IS_GENTLER = re.compile(r"slope|step|rough|obstacle|height_above")
+_POOR_STRIDE = 7  # one cell in so many of a poor region is sampled
 
 
 def fit_traversability(model: Model, examples: Sequence[Example]) -> Model:
     """Fitted twice: the second time without the routes that the first explains far worse than most."""
-    rough = fit_classifier(model, examples, trees=TREES // 4)
+    rough = fit_roughly(model, examples)
     slacks = np.array([compare(*costs).slack for costs in with_costs(rough, examples)])
-    usual = slacks < max(OUTLIER[0], OUTLIER[1] * float(np.median(slacks)))
+    usual = slacks < max(OUTLIER_SLACK, OUTLIER_RATIO * float(np.median(slacks)))
     return fit_classifier(model, list(compress(examples, usual)))
+
+
+def fit_roughly(model: Model, examples: Sequence[Example]) -> Model:
+    """Once, and with few trees."""
+    return fit_classifier(model, examples, trees=TREES // 4)
 
 
 def fit_classifier(model: Model, examples: Sequence[Example], trees: int = TREES) -> Model:
@@ -54,14 +67,14 @@ def fit_classifier(model: Model, examples: Sequence[Example], trees: int = TREES
     driven, around = (_draw(*sample(examples), random) for sample in (_driven, _around))
     routes = max(sum(length(each.demonstration.points) for each in examples) / LEG, 1)
     term = _blank(model, driven)
-    for _ in range(12):
+    for _ in range(NEWTON_STEPS):
         term = _newton_step(term, model, driven, around, routes)
     values, labels = term.clipped(np.hstack([driven, around])), np.repeat([1.0, 0.0], SAMPLES)
     forest = Forest.grow(
-        values, labels, np.ones_like(labels), random, trees=trees, depth=MAX_DEPTH, caution=3
+        values, labels, np.ones_like(labels), random, trees=trees, depth=MAX_DEPTH, shrinkage=LEAF_SHRINKAGE
     )
     many = routes**2 / (routes**2 + FOREST_FROM**2)
-    curve = tuple(np.average(CURVES, axis=0, weights=(1 - many, many)).tolist())
+    curve = tuple(np.average([FIRST_CURVE, LAST_CURVE], axis=0, weights=(1 - many, many)).tolist())
     return _with(model, replace(term, forest=forest, share=FOREST_SHARE * many, curve=curve))
 
 
@@ -75,11 +88,8 @@ def observe_driven(model: Model, example: Example) -> Model:
     if term is None or term.driven is None or not np.array_equal(term.slots, blank.slots):
         return _with(model, replace(blank, driven=blank.clipped(driven).mean(axis=1, dtype=float)), 0.0)
     rate = 1 / (min(model.steps, SETTLED) + 1)
-    return _with(
-        model,
-        replace(term, driven=term.driven + rate * (blank.clipped(driven).mean(axis=1) - term.driven)),
-        strength,
-    )
+    mean = term.driven + rate * (blank.clipped(driven).mean(axis=1) - term.driven)
+    return _with(model, replace(term, driven=mean), strength)
 
 
 def step_traversability(model: Model, example: Example, strength: float) -> Model:
@@ -88,25 +98,24 @@ def step_traversability(model: Model, example: Example, strength: float) -> Mode
     if term is None or term.driven is None:
         return model
     blank, scaling = _blank(model, _draw(*_driven([example]), np.random.default_rng(0))), model.scaling
-    spread, (ridge, slope, logit) = scaling.spread[term.slots], DISCRIMINANT
+    spread = scaling.spread[term.slots]
     driven = np.clip(term.driven, blank.low, blank.high)
     offset = (driven - blank.clipped(scaling.mean[:, None])[:, 0]) / spread
-    correlation = scaling.covariance[np.ix_(term.slots, term.slots)] / np.outer(spread, spread)
-    direction = np.linalg.solve(correlation + ridge * np.eye(len(spread)), offset)
-    weights = slope * direction / max(np.sqrt(direction @ offset), 0.3) / spread
-    term = replace(
-        blank, weights=weights, bias=float(logit - weights @ driven), curve=CURVES[1], driven=term.driven
-    )
+    correlation = scaling.correlation[np.ix_(term.slots, term.slots)]
+    direction = np.linalg.solve(correlation + ONLINE_RIDGE * np.eye(len(spread)), offset)
+    weights = ONLINE_SLOPE * direction / max(np.sqrt(direction @ offset), 0.3) / spread
+    bias = float(ONLINE_LOGIT - weights @ driven)
+    term = replace(blank, weights=weights, bias=bias, curve=LAST_CURVE, driven=term.driven)
     return _with(model, term, strength)
 
 
 def _blank(model: Model, driven: FloatArray) -> Traversability:
-    """No knowledge yet. Below what is usual under the routes, slope and its like make no difference."""
+    """A term with no weights. Slope and its like are clipped, so that gentler than was driven is no worse."""
     slots = np.flatnonzero(~np.isin(model.recipe.names, clearance.NAMES))
     gentle = [bool(_LOWER_IS_GENTLER.search(name)) for name in model.recipe.names]
     high = model.scaling.high
     low = np.where(gentle, np.minimum(np.percentile(driven, GENTLEST, axis=1), high), model.scaling.low)
-    return Traversability(low[slots], high[slots], np.zeros(len(slots)), 0.0, slots, CURVES[0])
+    return Traversability(low[slots], high[slots], np.zeros(len(slots)), 0.0, slots, FIRST_CURVE)
 
 
 def _newton_step(
@@ -115,10 +124,10 @@ def _newton_step(
     """On the mean log loss of the two classes, with a bound on its curvature."""
     values, spread = term.clipped(np.hstack([driven, around])), model.scaling.spread[term.slots]
     residual = term.logistic(values) - np.repeat([1.0, 0.0], SAMPLES)
-    centre, ridge = values.mean(axis=1, dtype=float), RIDGE[0] / routes ** RIDGE[1]
+    centre, ridge = values.mean(axis=1, dtype=float), RIDGE / routes**RIDGE_DECAY
     standard = (values - centre[:, None]) / spread[:, None]
     gradient = standard @ residual / len(residual) + ridge * term.weights * spread
-    seen = model.scaling.covariance[np.ix_(term.slots, term.slots)] / np.outer(spread, spread)
+    seen = model.scaling.correlation[np.ix_(term.slots, term.slots)]
     curvature = (seen + standard @ standard.T / len(residual)) / 8 + ridge * np.eye(len(spread))
     change = -np.linalg.solve(curvature, gradient) / spread
     bias = term.bias - 4 * residual.mean() - change @ centre
@@ -126,10 +135,10 @@ def _newton_step(
 
 
 def _term_of(model: Model) -> tuple[float, Traversability | None]:
-    terms = (model.factor or Factor()).terms
-    return next(
-        ((strength, term) for strength, term in terms if isinstance(term, Traversability)), (0.0, None)
-    )
+    for strength, term in (model.factor or Factor()).terms:
+        if isinstance(term, Traversability):
+            return strength, term
+    return 0.0, None
 
 
 def _with(model: Model, term: Traversability, strength: float = 1.0) -> Model:
@@ -156,11 +165,12 @@ def _around(examples: Sequence[Example]) -> tuple[FloatArray, FloatArray]:
     values = [whole.at(sample_cells(whole, max(2 * SAMPLES // len(wholes), 300))) for whole in wholes]
     weights = [np.full(each.shape[1], 1 / max(each.shape[1], 1)) for each in values]
     for example in examples:
-        if example.extra_loss is not None and len(cells := np.flatnonzero(example.extra_loss)[::7]):
+        if example.extra_loss is not None and len(
+            cells := np.flatnonzero(example.extra_loss)[::_POOR_STRIDE]
+        ):
             values.append(example.features.at(cells))
-            weights.append(
-                np.full(len(cells), 7 * example.extra_loss.max() / example.extra_loss.size / len(examples))
-            )
+            weight = _POOR_STRIDE * example.extra_loss.max() / example.extra_loss.size / len(examples)
+            weights.append(np.full(len(cells), weight))
     return np.hstack(values), np.concatenate(weights)
 
 

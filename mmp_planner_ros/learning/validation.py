@@ -13,21 +13,20 @@ import numpy as np
 from ..arrays import FloatArray
 from ..costs.model import Model
 from ..demonstrations.polyline import length, points_at
-from ..grids import OCCUPANCY
 from ..limits import MAX_FEATURE_BYTES
 from .example import Example
 from .location.attempts import Attempt
 from .mmp.loss_augmented import with_costs
 from .problem import Each
-from .settings import EXPLAINED, FOLDS, LEG, LEGS, MAP_LEG, MEAN_TOLERANCE, WOBBLE
+from .settings import EXPLAINED, FOLDS, HELPED, LEG, LEGS, MAP_LEG, MEAN_TOLERANCE, UNEXPLAINED_WEIGHT, WOBBLE
 from .training_set import TrainingSet
 
 Fit = Callable[[Model, Sequence[Example]], Model]
 
 
 def sample_legs(trips: TrainingSet) -> list[Example]:
-    """Trips cut into legs. Where there are too many, those that even costs explain are the first to go."""
-    leg = MAP_LEG if trips.model.recipe.layers == (OCCUPANCY,) else LEG
+    """Trips cut into legs. Where there are too many, those that equal costs explain are the first to go."""
+    leg = MAP_LEG if trips.model.recipe.is_bare_map else LEG
     random = np.random.default_rng(0)
     kept: list[tuple[float, Example]] = []  # each with its key in a weighted reservoir sample
     for trip in trips:
@@ -35,12 +34,11 @@ def sample_legs(trips: TrainingSet) -> list[Example]:
         for first, last in pairwise(np.linspace(0, 1, count + 1)):
             part = trip.demonstration.between(first, last)
             features = trip.features.whole.crop(trip.features.whole.geometry.window(part.points, leg / 4))
-            example = trips.marked(
-                Example(part, features if trips.are_shared else features.copy(), trip.verdict)
-            )
+            features = features if trips.are_shared else features.copy()
+            example = trips.marked(Example(part, features, trip.verdict))
             error = example.error(example.plan(np.ones(example.geometry.shape, np.float32)).points)
             if example.is_informative:
-                kept.append((random.random() ** (1 / (1 + 20 * min(error, 1) ** 2)), example))
+                kept.append((random.random() ** (1 / (1 + UNEXPLAINED_WEIGHT * min(error, 1) ** 2)), example))
         while len(kept) > LEGS or sum(each.features.owned_bytes for _, each in kept[1:]) > MAX_FEATURE_BYTES:
             kept.remove(min(kept, key=lambda entry: entry[0]))
     return [example for _, example in kept] or [trips[0]]
@@ -74,17 +72,19 @@ class Validation:
         self._fold = np.random.default_rng(0).permutation(self.places)[self._place] % FOLDS
 
     def start(self, model: Model) -> Trial:
-        """The trial of a model as it is. Off a bare map, a leg that it follows has no more to gain or lose
-        for as long as it is followed: hundreds of errands on noisy layers would otherwise outvote any lesson.
+        """The trial of a model as it is.
+
+        On sensed layers, errors are ignored on the legs that it follows, for as long as they stay followed.
+        The noise in hundreds of such legs would otherwise outvote the few that hold a lesson.
         """
-        if model.recipe.layers != (OCCUPANCY,):
+        if not model.recipe.is_bare_map:
             self._wobble[self.of(model).errors < MEAN_TOLERANCE] = MEAN_TOLERANCE
         return self.of(model)
 
     @cached_property
-    def choose_a_way(self) -> list[bool]:
-        """For each leg, whether even costs would pass some obstacle on its other side."""
-        return [any(each.round_an_obstacle for each in Attempt.untrained(leg).detours) for leg in self.legs]
+    def pass_an_obstacle(self) -> list[bool]:
+        """For each leg, whether equal costs would pass some obstacle on its other side."""
+        return [any(each.encloses_obstacle for each in Attempt.untrained(leg).detours) for leg in self.legs]
 
     def beyond_wobble(self, trial: Trial) -> FloatArray:
         return np.maximum(trial.errors - self._wobble - WOBBLE / 2, 0)
@@ -102,18 +102,18 @@ class Validation:
         return self._judged(lambda legs: fit(start.fit(legs), legs), models)
 
     def best(self, start: Trial, trials: Sequence[Trial], needed: float) -> Trial:
-        """The trial with the least error if it beats `start` by `needed` standard errors, in as many places.
+        """The trial with the least error if it beats `start` by `needed` standard errors, or else `start`.
 
-        Below zero, that is how much worse a kind of term that usually helps may seem before it is dropped.
+        It must also help in about twice `needed` places. A negative `needed` allows it to seem worse.
         """
         gains = [
             np.bincount(self._place, np.log(start.errors / trial.errors)) / np.bincount(self._place)
             for trial in trials
         ]
         gain, trial = max(zip(gains, trials), key=lambda pair: pair[0].mean())
-        doubt = gain.std() / math.sqrt(max(self.places - 1, 1))
-        is_supported = np.count_nonzero(gain > 0.1) > 2 * needed - 1 and gain.mean() >= needed * doubt
-        return trial if is_supported else start
+        standard_error = gain.std() / math.sqrt(max(self.places - 1, 1))
+        is_widespread = np.count_nonzero(gain > HELPED) > 2 * needed - 1
+        return trial if is_widespread and gain.mean() >= needed * standard_error else start
 
     def explains(self, trial: Trial, start: Trial) -> bool:
         """Whether a trial removes nearly all of the error, which is evidence even from one place."""
@@ -127,7 +127,7 @@ class Validation:
             ]
 
         self._trials += 1
-        self._progress(0.6 * self._trials / (self._trials + 4))
+        self._progress(self._trials / (self._trials + 4))
         errors = np.empty(len(self.legs))
         errors[np.argsort(self._fold, kind="stable")] = np.concatenate(self._each(errors_of, range(FOLDS)))
         return Trial(fit, models, np.maximum(errors, self._wobble))

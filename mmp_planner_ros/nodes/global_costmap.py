@@ -10,14 +10,13 @@ import yaml
 from rclpy.node import Node
 
 from ..arrays import FloatArray
-from ..features.inflation import Inflation, radius_inscribed_in
+from ..features.inflation import Inflation, radius_inscribed_in, round_footprint
 from .remote import RemoteParameters
 
 WANTED = (
     *("robot_radius", "footprint", "footprint_padding", "plugins"),
     *("plugin", "enabled", "inflation_radius", "cost_scaling_factor"),  # of each layer
 )
-CIRCLE_SIDES = 16  # of the polygon that Nav2 makes of `robot_radius`
 
 
 class GlobalCostmap(RemoteParameters):
@@ -56,5 +55,4 @@ def _polygon(footprint: str, radius: float) -> FloatArray:
             return corners
     except (ValueError, TypeError, yaml.YAMLError):
         pass
-    angles = np.arange(CIRCLE_SIDES) * 2 * np.pi / CIRCLE_SIDES
-    return radius * np.column_stack([np.cos(angles), np.sin(angles)])
+    return round_footprint(radius)

@@ -12,10 +12,11 @@ from geometry_msgs.msg import Pose as PoseMessage
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
+from ..demonstrations.demonstration import CONFLICTING, FOLLOWED, NOT_FOLLOWED, SET_ASIDE
 from ..demonstrations.polyline import points_at
 from ..errors import MmpError
 from ..grids import Grid, Pose
-from ..store.trips import CONFLICTING, FOLLOWED, LISTED, NOT_FOLLOWED, SET_ASIDE, UNCHECKED, Snapshot, Trip
+from ..store.trips import LISTED, UNCHECKED, Snapshot, Trip
 
 COLOURS = {
     FOLLOWED: (0.0, 0.55, 0.2),

@@ -10,6 +10,8 @@ from ..errors import MmpError
 from ..grids.geometry import Geometry, Pose
 from .search import Cancel, as_array, as_point
 
+MAX_NAV2_FACTOR = float(_core.nav2_factors(True)[252])  # on a cell that is open
+
 
 def nav2_factor(nav2_cost: NDArray[np.uint8], *, allow_unknown: bool = True) -> NDArray[np.float32]:
     """What Nav2's costs multiply the learned cost by: 1 to 5, or infinity where they block."""

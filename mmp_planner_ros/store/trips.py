@@ -10,25 +10,26 @@ from typing import Any
 
 from ..arrays import FloatArray
 from ..costs.model import Model
-from ..demonstrations.demonstration import Demonstration, Verdict
+from ..demonstrations.demonstration import (
+    CONFLICTING,
+    FOLLOWED,
+    NOT_FOLLOWED,
+    SET_ASIDE,
+    Demonstration,
+    Verdict,
+)
 from ..demonstrations.polyline import simplified
 from ..grids import Grid, Pose
 from ..grids.site import Site
 from .formats import Revision
 
-FOLLOWED, CONFLICTING, SET_ASIDE, NOT_FOLLOWED = "followed", "conflicting", "set aside", "not followed"
 UNCHECKED = "unchecked"  # since the trainer started
 LISTED = 50  # `describe` names this many of the newest trips, and as many older ones that are not followed
 
 
 def state_of(verdict: Verdict | None) -> str:
-    if verdict is None:
-        return UNCHECKED
-    if verdict.followed:
-        return FOLLOWED
-    if "conflicts with" in verdict.reason:
-        return CONFLICTING
-    return SET_ASIDE if verdict.followed is None or SET_ASIDE in verdict.reason else NOT_FOLLOWED
+    """A kept trip that a refit rejects is set aside."""
+    return UNCHECKED if verdict is None else verdict.state or SET_ASIDE
 
 
 @dataclass(frozen=True, eq=False)

@@ -64,7 +64,7 @@ def test_the_newer_trip_wins_and_names_those_that_it_overrules(method):
     model, verdicts = taught(trips(*[SHORT_CUT] * 5, DETOUR), method)
     assert follows(model, DETOUR) and verdicts[-1].followed
     if method == "online":
-        assert verdicts[-1].reason == "it overrules trip 3, trip 4, trip 5 and 2 more"
+        assert verdicts[-1].reason == "it overrules trip 5, trip 4, trip 3 and 2 more"
     else:
         assert all(not each.followed and "conflicts with trip 6" in each.reason for each in verdicts[:-1])
 

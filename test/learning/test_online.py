@@ -16,9 +16,9 @@ from mmp_planner_ros.grids.site import Site
 from mmp_planner_ros.learning.location.attempts import Attempt
 from mmp_planner_ros.learning.mmp import tubes
 from mmp_planner_ros.learning.mmp.linear import subgradient
-from mmp_planner_ros.learning.mmp.loss_augmented import compare, paid
+from mmp_planner_ros.learning.mmp.loss_augmented import cell_costs, compare
 from mmp_planner_ros.learning.online import step
-from mmp_planner_ros.learning.settings import MARGIN, WARINESS
+from mmp_planner_ros.learning.settings import BACKGROUND, MARGIN
 from mmp_planner_ros.learning.train import gather
 from mmp_planner_ros.planning.search import plan
 
@@ -30,13 +30,13 @@ def test_paths_in_wild_units_match_the_optimum_in_an_unseen_world(seed):
     assert regret(model, planted_world(50 + seed, layers=12)) <= 0
 
 
-@pytest.mark.parametrize("wariness", [0, 0.2])
-def test_the_subgradient_on_the_linear_term_is_the_numerical_slope(wariness):
+@pytest.mark.parametrize("background", [0, 0.2])
+def test_the_subgradient_on_the_linear_term_is_the_numerical_slope(background):
     demonstrations = planted_world(0, (48, 64)).demonstrations(5)
     model, (example,) = gather(train(demonstrations[:4], "online"), demonstrations[4:])
     model = replace(model, bias=model.bias + 1)  # clear of the floor, where the slope has a kink
     found = compare(example, model.linear(example.features))
-    gradient = subgradient(model, example, found, wariness)[0]
+    gradient = subgradient(model, example, found, background)[0]
 
     def objective(feature, change, replan):
         low, span = model.scaling.low[feature], model.scaling.span[feature]
@@ -45,12 +45,12 @@ def test_the_subgradient_on_the_linear_term_is_the_numerical_slope(wariness):
         augmented = cost * (1 - MARGIN * example.loss)
         least = min(
             plan(augmented, example.start, example.goal).cost if replan else np.inf,
-            paid(found.plan, augmented, None).sum(),
+            cell_costs(found.plan, augmented, None).sum(),
         )
         return (
-            np.log(paid(found.teacher, cost, None).sum())
-            - (1 - wariness) * np.log(least)
-            - wariness * np.log(average)
+            np.log(cell_costs(found.teacher, cost, None).sum())
+            - (1 - background) * np.log(least)
+            - background * np.log(average)
         )
 
     assert np.abs(gradient).max() > 0.01
@@ -64,7 +64,7 @@ def test_the_subgradient_on_the_linear_term_is_the_numerical_slope(wariness):
 def test_the_step_moves_the_log_weights_against_that_subgradient():
     demonstration = planted_world(0).demonstrations(1)[0]
     model, (example,) = gather(Model.untrained(), [demonstration])
-    gradient = subgradient(model, example, compare(example, model.linear(example.features)), WARINESS)
+    gradient = subgradient(model, example, compare(example, model.linear(example.features)), BACKGROUND)
     stepped = step(Model.untrained(), demonstration).model
 
     # Each weight is (exp(−rate · rising) − exp(−rate · falling)) / (features · span), for one rate.
@@ -84,14 +84,14 @@ def test_the_subgradient_on_location_terms_is_the_numerical_slope():
     (detour,) = Attempt.of(example, flat.navigator()).detours
     site = Location(Site.of(grid), Field(0.25), pose=Pose(3, 1, -1.1))
     block = site.field.block_round(site.pose.inverse().apply(grid.geometry.corners), 1)
-    slopes = tubes.subgradient(detour.teacher, paid(detour.teacher.trace, flat.cost, None), site.pose).sum(
-        axis=0
-    )
+    slopes = tubes.subgradient(
+        detour.teacher, cell_costs(detour.teacher.trace, flat.cost, None), site.pose
+    ).sum(axis=0)
 
     def pays(change):
         values = np.ones((*site.field.lattice.crop(block).shape, 3)) * change
         costmap = replace(site, field=site.field.plus(block, values)).applied_to(flat)
-        return paid(detour.teacher.trace, costmap.cost, costmap.drift).sum()
+        return cell_costs(detour.teacher.trace, costmap.cost, costmap.drift).sum()
 
     numerical = [(pays(change) - pays(-change)) * 32 for change in np.eye(3) / 64]
     assert slopes == pytest.approx(numerical, rel=1e-3) and np.abs(slopes).min() > 1

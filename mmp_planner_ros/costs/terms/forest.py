@@ -55,13 +55,13 @@ class Forest(Term):
         *,
         trees: int,
         depth: int,
-        caution: float,
+        shrinkage: float,
     ) -> Forest:
         """The mean of random trees, each fitted to `targets` from `values[feature, n]` by least squares.
 
-        A leaf leaves its parent's value as slowly as if samples of weight `caution` held it there.
+        Each leaf is pulled toward its parent's value, as if by samples of total weight `shrinkage`.
         """
-        grown = [_grow_tree(values, targets, weights, random, depth, caution) for _ in range(trees)]
+        grown = [_grow_tree(values, targets, weights, random, depth, shrinkage) for _ in range(trees)]
         features, thresholds, leaves = map(np.array, zip(*grown))
         return cls(features, thresholds, (leaves / trees).round(5).astype(np.float32))
 
@@ -115,7 +115,7 @@ def _grow_tree(
     weights: FloatArray,
     random: np.random.Generator,
     depth: int,
-    caution: float,
+    shrinkage: float,
 ) -> tuple[list[int], list[np.floating], FloatArray]:
     leaf, leaves = np.zeros(len(targets), np.intp), np.array([np.average(targets, weights=weights)])
     features, thresholds, tiled_weights = [], [], np.tile(weights, TRIES)
@@ -128,7 +128,7 @@ def _grow_tree(
         bins = (children + count * np.arange(TRIES)[:, None]).ravel()
         residuals = np.tile(weights * (targets - leaves[leaf]), TRIES)
         pull = np.bincount(bins, residuals, count * TRIES).reshape(TRIES, count)
-        mass = np.bincount(bins, tiled_weights, count * TRIES).reshape(TRIES, count) + caution
+        mass = np.bincount(bins, tiled_weights, count * TRIES).reshape(TRIES, count) + shrinkage
         best = (pull**2 / mass).sum(axis=1).argmax()
         leaf, leaves = children[best], leaves.repeat(2) + pull[best] / mass[best]
         features.append(asked[best])

@@ -63,8 +63,8 @@ class PlaceMemory(Term):
         kept = self.look.ravel()[inside]
         difference = np.abs(self.weights @ features.values[:, rows, cols][self.features] - kept)
         shared = ~np.isnan(difference)
-        if shared.sum() < 25 or (
-            kept[shared].std() < 0.1 and shared.sum() < 0.9 * np.isfinite(self.look).sum()
-        ):
-            return False  # too little is in view, or one blank patch, which looks like any other
+        if shared.sum() < 25:
+            return False
+        if kept[shared].std() < 0.1 and shared.sum() < 0.9 * np.isfinite(self.look).sum():
+            return False  # one blank patch looks like any other
         return bool((difference[shared] <= 0.2 * kept[shared].std() + 1e-3).mean() >= 0.85)

@@ -13,16 +13,16 @@ from ...errors import MmpError
 from ...planning.navigate import Navigator
 from ...planning.search import trace
 from ..example import Example
-from ..mmp.loss_augmented import paid
+from ..mmp.loss_augmented import cell_costs
 from ..settings import LOCATION_MARGIN
 from ..temporary import in_the_way
 from .detours import Detour, find_detours
-from .takeover import Completed, completed, was_driven
+from .takeover import completed, was_driven
 
 
 @dataclass(frozen=True, eq=False)
 class Attempt:
-    """The plan between a trip's ends, in metres, and where it leaves the trip. Empty if there is no plan."""
+    """`plan` is in metres. If there is none, it is empty and `failure` says why."""
 
     plan: FloatArray
     detours: list[Detour]
@@ -46,28 +46,29 @@ class Attempt:
         cells = np.clip(example.geometry.to_cells(plan), 0, np.subtract(example.geometry.shape, 1))
         crossed = trace(cells, example.geometry.shape)
         found = find_detours(example, example.teacher, crossed) if len(crossed.cells) else []
-        trip = example.demonstration
-        driven = [each for each in found if was_driven(trip, each)]
+        if takeover := example.takeover:
+            found = [each for each in found if was_driven(takeover, each)]
+        if (obstacles := example.demonstration.obstacles) is None:
+            return cls(plan, found)
         explained = tuple(
-            each
-            for each in driven
-            if trip.obstacles is not None
-            and in_the_way(trip.obstacles, each.teacher, each.plan, each.round_an_obstacle)
+            each for each in found if in_the_way(obstacles, each.teacher, each.plan, each.encloses_obstacle)
         )
-        return cls(plan, [each for each in driven if each not in explained], explained=explained)
+        return cls(plan, [each for each in found if each not in explained], explained=explained)
 
     @classmethod
     def abandoned(cls, example: Example, location: Location, terrain: Costmap) -> Attempt:
         """The plan that a takeover left, with the detours on which the operator does not yet clearly win."""
         trip = example.demonstration
-        if not isinstance(trip, Completed) or trip.abandoned is None:
+        if example.takeover is None or trip.abandoned is None:
             return cls(np.zeros((0, 2)), [])
         learned, drift = example.costs_in(location.applied_to(terrain))
-        cost = np.minimum(learned * example.safety, 5 * learned)
+        cost = example.finite_cost(learned)
         attempt = cls.along(example, trip.abandoned)
 
         def wins(detour: Detour) -> bool:
-            teacher, plan = (paid(side.trace, cost, drift).sum() for side in (detour.teacher, detour.plan))
+            teacher, plan = (
+                cell_costs(side.trace, cost, drift).sum() for side in (detour.teacher, detour.plan)
+            )
             return bool(teacher < (1 - LOCATION_MARGIN / 2) * plan)
 
         return replace(attempt, detours=[each for each in attempt.detours if not wins(each)])
@@ -76,4 +77,4 @@ class Attempt:
 def for_location(example: Example, costmap: Costmap) -> Example:
     """What location terms learn from: a takeover's whole errand, with the temporary obstacles gone."""
     example = completed(example, costmap)
-    return example if example.demonstration.obstacles is None else replace(example, on_the_day=False)
+    return example if example.demonstration.obstacles is None else replace(example, with_obstacles=False)

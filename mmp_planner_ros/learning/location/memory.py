@@ -13,10 +13,10 @@ from ...demonstrations.polyline import simplified
 from ...grids.field import Field
 from ...grids.site import Site
 from ...limits import MAX_SITES, require_within
+from ..example import Example
 from ..settings import REMEMBERED, TUBE
 from .attempts import Attempt
-from .detours import OtherTrips
-from .takeover import chosen
+from .other_trips import OtherTrips
 
 
 def find_site(model: Model, trip: Demonstration) -> tuple[int, Location]:
@@ -29,16 +29,16 @@ def find_site(model: Model, trip: Demonstration) -> tuple[int, Location]:
     return len(model.locations), Location(Site.of(trip.grid), field, trip.site)
 
 
-def remember(location: Location, trip: Demonstration, attempt: Attempt) -> Location:
+def remember(location: Location, example: Example, attempt: Attempt) -> Location:
     """With the trip as its newest route, and what the trip's grid adds to the site."""
-    corners = simplified(location.pose.inverse().apply(chosen(trip)), 0.1)
+    trip = example.demonstration
+    chosen = example.takeover.deviation if example.takeover else trip.points
+    corners = simplified(location.pose.inverse().apply(chosen), 0.1).round(2)
     is_copy = trip.stamps is None  # a route may be sent twice, but a drive along the same line is a new one
-    earlier = [
-        each for each in location.routes if not (is_copy and np.array_equal(each.corners, corners.round(2)))
-    ]
+    earlier = [each for each in location.routes if not (is_copy and np.array_equal(each.corners, corners))]
     recent, slight = OtherTrips(earlier[-REMEMBERED:]), [each for each in attempt.detours if each.is_slight]
     wanders = any(not (earlier and len(recent.sides_taken(each, -1, location.pose)[0])) for each in slight)
-    route = Outline(trip.name, corners.round(2), trip.intent != "stretch", wanders)
+    route = Outline(trip.name, corners, trip.intent != "stretch", wanders)
     return replace(location, site=location.site.including(trip.grid, location.pose), routes=(*earlier, route))
 
 

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -13,29 +12,14 @@ from scipy.spatial import KDTree
 from ...arrays import FloatArray
 from ...costs.costmap import Costmap
 from ...demonstrations.abandoned import AT_GOAL
-from ...demonstrations.demonstration import Demonstration
 from ...demonstrations.polyline import length, resample
 from ...errors import NoRouteError
 from ...features.inflation import INSCRIBED, LETHAL
-from ..example import Example
-from ..settings import CORRIDOR, TOLERANCE
+from ..example import Example, Takeover
+from ..settings import AISLE, BEND_CHORD, BEND_REACH, CORRIDOR, ERRAND_EXTRA, ERRAND_RATIO, TOLERANCE
 from .detours import Detour
 
 SPACING = 0.1  # metres between the points of the routes here
-AISLE = 2.5  # metres from the robot to the walls of a passage, and from a plan that it backs along
-BEND_REACH, STRAIGHT = (
-    2.0,
-    0.65,
-)  # a route turns back if, so many metres each way, its chord is a lesser share
-LONGEST = 1.5, 10.0  # a completed trip is at most so many times the abandoned plan, plus so many metres
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Completed(Demonstration):
-    """The operator's route, with plans before and after it. Those teach nothing on their own."""
-
-    driven: FloatArray
-    deviation: FloatArray  # from where it leaves the abandoned plan to where it joins it again
 
 
 def completed(example: Example, costmap: Costmap) -> Example:
@@ -52,6 +36,8 @@ def completed(example: Example, costmap: Costmap) -> Example:
         return example
     driven = _until_goal(_without_backing(driven, abandoned), abandoned[-1])
     route = costmap.navigator().route
+
+    # Plan from each end of the drive to the abandoned plan, then along that for as far as we agree with it.
     try:
         lead_in, first = _until_met(route(abandoned[0], driven[0])[::-1], abandoned)
         lead_out, last = _until_met(_onward(driven, abandoned[-1], costmap), abandoned)
@@ -62,38 +48,24 @@ def completed(example: Example, costmap: Costmap) -> Example:
     except NoRouteError:
         return example
     whole, beaten = np.vstack([before, driven, after]), abandoned[first : last + 1]
+
+    # An operator who would have to turn back, or to go far out of the way, had another errand.
     if len(beaten) < 2 or (gaps[0] > TOLERANCE and _turns_back(before, driven)):
         return example
-    is_too_long = length(whole) > LONGEST[0] * length(beaten) + LONGEST[1]
+    is_too_long = length(whole) > ERRAND_RATIO * length(beaten) + ERRAND_EXTRA
     if math.dist(driven[-1], abandoned[-1]) > AT_GOAL and (is_too_long or _turns_back(driven, after)):
         return example
-    deviation = np.vstack([lead_in[::-1], driven, lead_out])
-    fields: dict[str, Any] = vars(trip) | {
-        "points": resample(whole, SPACING),
-        "stamps": None,
-        "abandoned": beaten,
-    }
     reason = "; ".join(filter(None, ["a takeover, learned for Nav2's goal", example.verdict.reason]))
-    return Example.of(
-        Completed(**fields, driven=driven, deviation=deviation),
-        example.features.whole,
-        replace(example.verdict, reason=reason),
-    )
+    errand = replace(trip, points=resample(whole, SPACING), stamps=None, abandoned=beaten)
+    example = Example.of(errand, example.features.whole, replace(example.verdict, reason=reason))
+    return replace(example, takeover=Takeover(driven, np.vstack([lead_in[::-1], driven, lead_out])))
 
 
-def chosen(trip: Demonstration) -> FloatArray:
-    """The part of a trip that speaks for or against other trips."""
-    return trip.deviation if isinstance(trip, Completed) else trip.points
-
-
-def was_driven(trip: Demonstration, detour: Detour) -> bool:
+def was_driven(takeover: Takeover, detour: Detour) -> bool:
     """Whether a detour is the operator's: not a planner's, nor the corner at which they left Nav2's way."""
-    if not isinstance(trip, Completed):
-        return True
-    side = detour.teacher
-    is_corner = math.dist(side.points[side.gaps.argmax()], trip.deviation[0]) < BEND_REACH
-    is_touched = KDTree(trip.driven).query(side.points)[0].min() < CORRIDOR
-    return bool(is_touched and (detour.round_an_obstacle or not is_corner))
+    is_corner = math.dist(detour.teacher.farthest, takeover.deviation[0]) < BEND_REACH
+    is_touched = KDTree(takeover.driven).query(detour.teacher.points)[0].min() < CORRIDOR
+    return bool(is_touched and (detour.encloses_obstacle or not is_corner))
 
 
 def _without_backing(driven: FloatArray, abandoned: FloatArray) -> FloatArray:
@@ -143,7 +115,7 @@ def _onward(driven: FloatArray, goal: FloatArray, costmap: Costmap) -> FloatArra
 
 
 def _turns_back(first: FloatArray, second: FloatArray) -> bool:
-    """Where one route ends and the other begins."""
+    """Whether there is a hairpin where one route ends and the other begins."""
     count = round(BEND_REACH / SPACING)
     bend = np.vstack([resample(first, SPACING)[-count:], resample(second, SPACING)[:count]])
-    return math.dist(bend[0], bend[-1]) < STRAIGHT * length(bend)
+    return math.dist(bend[0], bend[-1]) < BEND_CHORD * length(bend)

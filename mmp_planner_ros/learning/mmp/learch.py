@@ -34,7 +34,7 @@ def fit(
     random, rounds = np.random.default_rng(0), []
     for number in range(ROUNDS):
         batch = [examples[index] for index in np.sort(random.permutation(len(examples))[:BATCH])]
-        forest = _regress(batch, [compare(*costs) for costs in with_costs(boosted, batch)])
+        forest = _regress(batch, [compare(*each) for each in with_costs(boosted, batch)])
         rounds.append((RATE / np.sqrt(1 + number), forest))
         boosted = boosted.with_term(forest, rounds[-1][0])
         if progress:
@@ -47,18 +47,18 @@ def _regress(examples: Sequence[Example], results: Sequence[Comparison]) -> Fore
     """Trees that give +1 for the features under loss-augmented plans, and −1 for those under teachers."""
     values, targets, weights = [], [], []
     for example, result in zip(examples, results):
-        for sign, route, pays in (
-            (1, result.plan, result.plan_pays),
-            (-1, result.teacher, result.teacher_pays),
+        for sign, route, costs in (
+            (1, result.plan, result.plan_costs),
+            (-1, result.teacher, result.teacher_costs),
         ):
             values.append(example.features.at(route.cells))
-            targets.append(np.full(len(pays), float(sign)))
-            weights.append(result.influence * pays / pays.sum() * (1 if result.slack else 1e-3))
+            targets.append(np.full(len(costs), float(sign)))
+            weights.append(result.influence * costs / costs.sum() * (1 if result.slack else 1e-3))
     features, weight = np.hstack(values), np.concatenate(weights)
     weight *= ~np.isnan(features).any(axis=0)
     random = np.random.default_rng(len(weight))
     drawn = random.choice(len(weight), SAMPLES, p=weight / weight.sum())
     target = np.concatenate(targets)[drawn] * any(result.slack for result in results)
     return Forest.grow(
-        features[:, drawn], target - target.mean(), np.ones(SAMPLES), random, trees=2, depth=5, caution=40
+        features[:, drawn], target - target.mean(), np.ones(SAMPLES), random, trees=2, depth=5, shrinkage=40
     )

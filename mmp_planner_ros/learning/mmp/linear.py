@@ -13,47 +13,56 @@ from ...costs.model import FLOOR, Model
 from ...costs.scaling import Scaling
 from ...features import clearance
 from ..example import Example
-from ..settings import EXPLAINABLE, GENTLE, HEAVIEST, HEAVIEST_CLEARANCE, SETTLED, STRIDE, WARINESS, WARY_FOR
+from ..settings import (
+    BACKGROUND,
+    BACKGROUND_STEPS,
+    EXPLAINABLE,
+    FULL_GRADIENT,
+    HEAVIEST,
+    HEAVIEST_CLEARANCE,
+    SETTLED,
+    STRIDE,
+)
 from .loss_augmented import Comparison, compare
 
 if TYPE_CHECKING:
     from ..priors.priors import Priors
 
 
-def subgradient(model: Model, example: Example, comparison: Comparison, wariness: float = 0) -> FloatArray:
+def subgradient(model: Model, example: Example, comparison: Comparison, background: float = 0) -> FloatArray:
     """Of the slack: the teacher's feature counts minus the loss-augmented plan's, each over its route's cost.
 
-    A share of the slack, `wariness`, is taken against average terrain, of which plans show only a little.
+    Plans show little of the terrain, so a share of their counts, `background`, is average terrain's.
     The result is `[(rising, falling), feature]`: see `_rising_and_falling`.
     """
 
-    def counts(cells: np.ndarray, pays: FloatArray) -> FloatArray:
+    def counts(cells: np.ndarray, costs: FloatArray) -> FloatArray:
         values = model.filled(example.features.at(cells))
         linear = np.maximum(model.bias + model.weights @ values, FLOOR)
-        return _rising_and_falling(model.scaling, values) @ (pays / linear) / pays.sum()
+        return _rising_and_falling(model.scaling, values) @ (costs / linear) / costs.sum()
 
-    teacher = counts(comparison.teacher.cells, comparison.teacher_pays)
+    teacher = counts(comparison.teacher.cells, comparison.teacher_costs)
     average = _rising_and_falling(model.scaling, model.scaling.mean[:, None])[..., 0]
     average = average / model.linear_levels().neutral
-    return teacher - (1 - wariness) * counts(comparison.plan.cells, comparison.plan_pays) - wariness * average
+    plan = counts(comparison.plan.cells, comparison.plan_costs)
+    return teacher - (1 - background) * plan - background * average
 
 
 def step_linear(
     model: Model, example: Example, comparison: Comparison, age: float, rates: FloatArray | float = 1
 ) -> Model:
-    """Step number `age`, from 0. No log weight moves by more than a shrinking stride, or far past need."""
+    """Step number `age`, from 0: a shrinking stride on the log weights, and at most twice what is needed."""
     if comparison.slack == 0 or not model.scaling.varies.any():
         return model
     age = min(age, SETTLED)
-    gradient = subgradient(model, example, comparison, WARINESS / (1 + age / WARY_FOR))
+    gradient = subgradient(model, example, comparison, BACKGROUND / (1 + age / BACKGROUND_STEPS))
     before = _paired_weights(model)
-    largest = max(np.abs(gradient).max(), GENTLE / model.linear_levels().neutral)
+    largest = max(np.abs(gradient).max(), FULL_GRADIENT / model.linear_levels().neutral)
     stride = STRIDE * comparison.influence / (largest * np.sqrt(age + 1))
-    closing = comparison.slack / max(np.sum(before * gradient**2), 1e-12)
+    closing = comparison.slack / max(np.sum(before * gradient**2), 1e-12)  # the step that ends the slack
     heaviest = np.where(np.isin(model.recipe.names, clearance.NAMES), HEAVIEST_CLEARANCE, HEAVIEST)
-    after = np.minimum(
-        before * np.exp(-min(stride, 2 * closing) * rates * gradient), np.maximum(before, heaviest)
-    )
+    after = before * np.exp(-min(stride, 2 * closing) * rates * gradient)
+    after = np.minimum(after, np.maximum(before, heaviest))
     rising, falling = (after - before) / model.scaling.span
     bias = model.bias + falling @ model.scaling.high - rising @ model.scaling.low
     return _lifted(replace(model, weights=model.weights + rising - falling, bias=float(bias)), model)
@@ -61,12 +70,8 @@ def step_linear(
 
 def explainable(model: Model, example: Example, comparison: Comparison) -> float:
     """0 to 1: how far the two routes differ in their features, for their slack. The rest is location's."""
-    difference = (
-        subgradient(model, example, comparison)[0]
-        * model.linear_levels().neutral
-        * model.scaling.span
-        / model.scaling.spread
-    )
+    rising, scaling = subgradient(model, example, comparison)[0], model.scaling
+    difference = rising * model.linear_levels().neutral * scaling.span / scaling.spread  # in deviations
     return float(min(np.abs(difference).max() / max(EXPLAINABLE * comparison.slack, 1e-9), 1) ** 2)
 
 
@@ -76,10 +81,9 @@ def fit_linear(model: Model, examples: Sequence[Example], priors: Priors | None 
     order = np.concatenate([random.permutation(len(examples)) for _ in range(steps // len(examples) + 1)])
     models = [model]
     for age, index in enumerate(order[:steps]):
-        costmap = models[-1].costmap_of(examples[index].features, ())
-        stepped = step_linear(
-            models[-1], examples[index], compare(examples[index], costmap.cost, costmap.drift), age
-        )
+        example = examples[index]
+        costmap = models[-1].costmap_of(example.features, ())
+        stepped = step_linear(models[-1], example, compare(example, costmap.cost, costmap.drift), age)
         models.append(stepped if priors is None else priors.project(stepped))
     later = models[steps // 2 :]
     weights, bias = np.mean([each.weights for each in later], axis=0), np.mean([each.bias for each in later])

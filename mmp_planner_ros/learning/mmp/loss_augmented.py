@@ -11,7 +11,7 @@ from ...arrays import FloatArray
 from ...costs.model import Model
 from ...planning.search import Trace, plan, trace
 from ..example import Example
-from ..settings import CORRIDOR, DOUBT, MARGIN
+from ..settings import CORRIDOR, MARGIN, OUTLYING_SLACK
 
 
 def loss_augmented_plan(
@@ -32,12 +32,12 @@ def loss_augmented_plan(
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """The teacher's route and the loss-augmented plan, and what each pays in each cell that it crosses."""
+    """The teacher's route and the loss-augmented plan, and what each costs in each cell that it crosses."""
 
     teacher: Trace
     plan: Trace
-    teacher_pays: FloatArray
-    plan_pays: FloatArray
+    teacher_costs: FloatArray
+    plan_costs: FloatArray
 
     @property
     def slack(self) -> float:
@@ -45,12 +45,12 @@ class Comparison:
 
         As a ratio it means the same for any length of route and any scale of cost.
         """
-        return max(float(np.log(self.teacher_pays.sum() / self.plan_pays.sum())), 0.0)
+        return max(float(np.log(self.teacher_costs.sum() / self.plan_costs.sum())), 0.0)
 
     @property
     def influence(self) -> float:
         """From 1 down: a route that no cost comes near explaining may be a slip, and counts for less."""
-        return 1 / (1 + (self.slack / DOUBT) ** 2)
+        return 1 / (1 + (self.slack / OUTLYING_SLACK) ** 2)
 
 
 def compare(
@@ -61,7 +61,7 @@ def compare(
     discount = np.float32(margin) * np.minimum(cost, np.finfo(np.float32).max)  # blocked cells stay blocked
     found, augmented = loss_augmented_plan(example, cost, drift, discount)
     teacher = _steadied(example, cost, drift)
-    return Comparison(teacher, found, paid(teacher, cost, drift), paid(found, augmented, drift))
+    return Comparison(teacher, found, cell_costs(teacher, cost, drift), cell_costs(found, augmented, drift))
 
 
 def with_costs(
@@ -76,21 +76,17 @@ def with_costs(
         yield example, *example.costs_in(costmap)
 
 
-def paid(route: Trace, cost: FloatArray, drift: FloatArray | None) -> FloatArray:
+def cell_costs(route: Trace, cost: FloatArray, drift: FloatArray | None) -> FloatArray:
+    """What a route costs in each cell that it crosses."""
     return np.asarray(cost[np.unravel_index(route.cells, cost.shape)] * route.efforts(drift))
 
 
 def _steadied(example: Example, cost: FloatArray, drift: FloatArray | None) -> Trace:
     """The cheapest route in a narrow corridor round the teacher's, so that joystick wobble is not learned."""
     window, distance = example.surroundings
-    walls = distance * np.float32(1 / max(CORRIDOR, example.geometry.resolution))
-    np.minimum(walls, 6, out=walls)
-    walls *= walls
-    walls *= walls
-    walls += 1
-    walls *= cost[window]
+    away = np.minimum(distance * np.float32(1 / max(CORRIDOR, example.geometry.resolution)), 6)
+    walled = (1 + np.square(np.square(away))) * cost[window]
     corner = window[0].start, window[1].start
-    route = plan(
-        walls, example.start - corner, example.goal - corner, drift=None if drift is None else drift[window]
-    )
+    drift = None if drift is None else drift[window]
+    route = plan(walled, example.start - corner, example.goal - corner, drift=drift)
     return trace(route.points + corner, cost.shape)

@@ -16,20 +16,21 @@ from ..example import Example
 from ..location.detours import Detour, Side
 from ..settings import (
     CONFIRMED,
-    DIRECTIONAL,
     LOCATION_MARGIN,
     LONGEST_STEP,
     LOSS_REACH,
     NARROWNESS,
+    PLAN_DIRECTIONAL,
     SPARED,
+    TEACHER_DIRECTIONAL,
     TUBE,
 )
-from .loss_augmented import paid
+from .loss_augmented import cell_costs
 
 
-def subgradient(side: Side, pays: FloatArray, pose: Pose) -> FloatArray:
-    """Of what a side pays, with respect to R and V at each of its points: `[point, (R, Vx, Vy)]`."""
-    return pays[:, None] * np.column_stack([np.ones(len(pays)), side.headings @ pose.rotation])
+def subgradient(side: Side, costs: FloatArray, pose: Pose) -> FloatArray:
+    """Of a side's cost, with respect to R and V at each of its points: `[point, (R, Vx, Vy)]`."""
+    return costs[:, None] * np.column_stack([np.ones(len(costs)), side.headings @ pose.rotation])
 
 
 class Tubes:
@@ -54,43 +55,38 @@ class Tubes:
         self.block = field.block_round(inverse.apply(np.vstack([side.points for side in sides])), 3.5 * width)
         lattice = field.lattice.crop(self.block)
         self._cells = [lattice.index(inverse.apply(side.points)) for side in sides]
-        self._gradients = [subgradient(side, paid(side.trace, cost, drift), location.pose) for side in sides]
+        self._gradients = [
+            subgradient(side, cell_costs(side.trace, cost, drift), location.pose) for side in sides
+        ]
         self._discount = 1 - LOCATION_MARGIN * np.minimum(detour.plan.gaps / LOSS_REACH, 1)
 
         def tube(which: int, emphasis: FloatArray, directional: FloatArray | float) -> FloatArray:
-            drawn, weighted = (
-                np.zeros((*lattice.shape, 3), np.float32),
-                emphasis[:, None] * self._gradients[which],
-            )
+            drawn = np.zeros((*lattice.shape, 3), np.float32)
+            weighted = emphasis[:, None] * self._gradients[which]
             weighted[:, 1:] *= np.reshape(directional, (-1, 1))
             np.add.at(drawn, self._cells[which], weighted)
-            blurred = cv2.GaussianBlur(
-                drawn, (0, 0), width / field.resolution, borderType=cv2.BORDER_CONSTANT
-            )
+            sigma = width / field.resolution
+            blurred = cv2.GaussianBlur(drawn, (0, 0), sigma, borderType=cv2.BORDER_CONSTANT)
             return np.asarray(blurred / max(blurred[..., 0].max(), 1e-30))
 
-        self._lower = tube(0, _emphasis(example, detour.teacher), DIRECTIONAL[0])
-        self._raise = tube(
-            1, _emphasis(example, detour.plan) * (1 - SPARED * along), np.maximum(against, DIRECTIONAL[1])
-        )
-        self._raise *= _clear_of(
-            inverse.apply(example.geometry.centres(example.teacher.cells)), lattice, width
-        )
+        self._lower = tube(0, _emphasis(example, detour.teacher), TEACHER_DIRECTIONAL)
+        emphasis = _emphasis(example, detour.plan) * (1 - SPARED * along)
+        self._raise = tube(1, emphasis, np.maximum(against, PLAN_DIRECTIONAL))
+        driven = inverse.apply(example.geometry.centres(example.teacher.cells))
+        self._raise *= _clear_of(driven, lattice, width)
 
     def change(self, lowering: float, overshoot: float) -> FloatArray:
         """`overshoot` times the step that closes the slack between the two sides as they lie."""
-        direction, etas = self._raise - lowering * self._lower, np.linspace(0, LONGEST_STEP, 100)[1:]
-        teacher, plan = (
-            np.exp(np.outer(etas, (direction[at] * gradient).sum(axis=1) / np.maximum(gradient[:, 0], 1e-12)))
-            @ (gradient[:, 0] * discount)
-            for at, gradient, discount in zip(self._cells, self._gradients, (1, self._discount))
-        )
-        return np.asarray(
-            self._confidence
-            * overshoot
-            * etas[np.append(teacher[:-1] < plan[:-1], True).argmax()]
-            * direction
-        )
+        direction, steps = self._raise - lowering * self._lower, np.linspace(0, LONGEST_STEP, 100)[1:]
+
+        def cost_after_each_step(which: int, discount: FloatArray | float) -> FloatArray:
+            gradient = self._gradients[which]
+            rate = (direction[self._cells[which]] * gradient).sum(axis=1) / np.maximum(gradient[:, 0], 1e-12)
+            return np.exp(np.outer(steps, rate)) @ (gradient[:, 0] * discount)
+
+        teacher_wins = cost_after_each_step(0, 1) < cost_after_each_step(1, self._discount)
+        closing = steps[teacher_wins.argmax() if teacher_wins.any() else -1]
+        return np.asarray(self._confidence * overshoot * closing * direction)
 
 
 def _emphasis(example: Example, side: Side) -> FloatArray:
@@ -101,6 +97,7 @@ def _emphasis(example: Example, side: Side) -> FloatArray:
     emphasis = (side.gaps + 0.01) / example.safety.ravel()[side.trace.cells]
     if (nav2_cost := example.features.nav2_cost) is None:
         return np.asarray(emphasis)
+    # The width of the passage, from rays to the left and to the right.
     offsets = np.arange(0.1, 5, 0.1)[:, None, None] * side.headings[:, ::-1] * (-1, 1)
     rays = [nav2_cost[example.geometry.index(side.points + sign * offsets)] < INSCRIBED for sign in (1, -1)]
     passage = 0.1 * np.cumprod(rays, axis=1).sum(axis=(0, 1))

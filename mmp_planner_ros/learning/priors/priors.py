@@ -49,7 +49,7 @@ class Priors:
         start: An earlier model to go on from.
         weights: By feature, the cost that one unit of it adds to ground that otherwise costs 1.
         poor_regions: Places to keep out of. The teacher's routes must also beat them by a wider margin.
-        terrains: What the names in `constraints` stand for. Any other is a layer that marks its ground.
+        terrains: What the names in `constraints` stand for. Any other is a layer that marks its terrain.
     """
 
     start: Model | None = None
@@ -67,18 +67,18 @@ class Priors:
             costs, Halfspaces(np.eye(len(names)), np.ones(len(names))), np.zeros(len(names))
         )
 
-    def widen(self, recipe: FeatureSpec) -> FeatureSpec:
-        """`recipe` with the class labels named here, so that priors apply to them before any is seen."""
+    def widen(self, spec: FeatureSpec) -> FeatureSpec:
+        """`spec` with the class labels named here, so that priors apply to them before any is seen."""
         named = [*self.weights, *(name for name in self._names() if name not in self.terrains)]
         for terrain in map(self.terrains.get, self._names()):
             if isinstance(terrain, Described):
                 named += terrain.values
                 named += [f"{layer}={value:.15g}" for layer, value in terrain.values.items()]
-        classes = dict(recipe.classes)
+        classes = dict(spec.classes)
         for layer, _, label in (name.rpartition("=") for name in named):
             if layer in classes and label.removeprefix("-").isdecimal():
                 classes[layer] = tuple(sorted({*classes[layer], int(label)}))
-        return replace(recipe, classes=classes)
+        return replace(spec, classes=classes)
 
     def seed(self, model: Model) -> Model:
         """`model` with the prior weights in place of its own, if there are any."""
@@ -158,7 +158,7 @@ class Priors:
     def _surcharged(self, model: Model, samples: Mapping[str, FloatArray]) -> Model:
         """`model` with a factor on each terrain shown in a scene, just high enough to meet its constraints.
 
-        The linear term could single out such ground only by distorting the cost of all the rest.
+        The linear term could single out such terrain only by distorting the cost of all the rest.
         """
         rules = [rule for rule in self.constraints if isinstance(self.terrains.get(rule.costlier), Sampled)]
         forests = {
@@ -211,10 +211,10 @@ def _without(model: Model, forests: Sequence[Forest]) -> Model:
 
 
 def _nearest_linear(model: Model, limits: Halfspaces) -> Model:
-    """`model` with its linear term inside `limits`, by the least change in cost over the ground seen."""
-    basis, spread = Basis.signed(model), model.scaling.spread
+    """`model` with its linear term inside `limits`, by the least change in cost over the terrain seen."""
+    basis = Basis.signed(model)
     metric = np.eye(len(basis.start))
-    metric[:-1, :-1] = RIDGE * metric[:-1, :-1] + model.scaling.covariance / np.outer(spread, spread)
+    metric[:-1, :-1] = RIDGE * metric[:-1, :-1] + model.scaling.correlation
     whitened = np.linalg.inv(np.linalg.cholesky(metric)).T
     shortfall = limits.shortfall(np.append(model.weights, model.bias))
     change = Halfspaces(limits.rows @ basis.matrix @ whitened, shortfall).nearest(np.zeros(len(metric)))

@@ -1,4 +1,4 @@
-"""Ways for a user to point at a kind of ground: by its layers' values, or by where some of it lies."""
+"""Ways for a user to point at a kind of terrain: by its layers' values, or by where some of it lies."""
 
 from __future__ import annotations
 
@@ -15,26 +15,27 @@ from ...demonstrations.demonstration import context
 from ...errors import MmpError
 from ...features.spec import FeatureSpec
 from ...grids import Grid
+from ...grids.geometry import extent_text
 from ...grids.region import Region
 
-REACH = 150  # cells round a region in which ground like it, and unlike it, is sought
+REACH = 150  # cells round a region in which terrain like it, and unlike it, is sought
 ALIKE = 1.5  # standard deviations, in each feature at its finest scale; the two values of a mask are 2 apart
 SAMPLE = 300  # cells that stand for a terrain
 
 
 @dataclass(frozen=True)
 class Described:
-    """Ground on which these layers have these values, and the rest are as they usually are on such ground."""
+    """Terrain on which these layers have these values, and the rest are as they usually are there."""
 
     values: Mapping[str, float]
 
     def samples(self, model: Model) -> FloatArray:
-        """`[feature, 1]`: the regression of the other features on those given, over the ground seen."""
+        """`[feature, 1]`: the regression of the other features on those given, over the terrain seen."""
         given: dict[int, float] = {}
         for name, value in self.values.items():
             given |= _settings(model.recipe, name, value)
         slots, values, scaling = list(given), np.array(list(given.values())), model.scaling
-        correlation = scaling.covariance / np.outer(scaling.spread, scaling.spread)
+        correlation = scaling.correlation
         offset = (values - scaling.mean[slots]) / scaling.spread[slots]
         shift = (
             correlation[:, slots] @ np.linalg.lstsq(correlation[np.ix_(slots, slots)], offset, rcond=1e-4)[0]
@@ -46,7 +47,7 @@ class Described:
 
 @dataclass(frozen=True)
 class Masked:
-    """Ground that a layer marks: with 1, or with its highest value if that is more, such as 255."""
+    """Terrain that a layer marks: with 1, or with its highest value if that is more, such as 255."""
 
     layer: str
 
@@ -56,7 +57,7 @@ class Masked:
 
 
 class Sampled:
-    """The ground in some `regions` of a grid, and all the ground round them that looks like it.
+    """The terrain in some `regions` of a grid, and all the terrain round them that looks like it.
 
     A constraint on a few cells alone would be met through their quirks, and carry over to no others.
     """
@@ -64,60 +65,55 @@ class Sampled:
     def __init__(self, grid: Grid, regions: Sequence[Region]) -> None:
         self._patches = [(_round(region, grid), region) for region in regions]
         if not all(region.mask(patch.geometry).any() for patch, region in self._patches):
-            (left, bottom), (right, top) = np.quantile(grid.geometry.corners, [0, 1], axis=0)
-            raise MmpError(
-                f"it is outside the scene: x from {left:g} to {right:g} m, y from {bottom:g} to {top:g} m"
-            )
+            raise MmpError(f"it is outside the scene, which spans {extent_text(grid.geometry.corners)}")
         self._last: _Sample | None = None
 
     def samples(self, model: Model) -> FloatArray:
         """`[feature, n]` over this terrain's cells."""
         return model.filled(self._sample(model.recipe).inside).astype(float)
 
-    def recogniser(self, recipe: FeatureSpec) -> Forest:
-        """Trees that give 1 on this terrain, and 0 on the unlike ground round it."""
-        return self._sample(recipe).recogniser
+    def recogniser(self, spec: FeatureSpec) -> Forest:
+        """Trees that give 1 on this terrain, and 0 on the unlike terrain round it."""
+        return self._sample(spec).recogniser
 
-    def _sample(self, recipe: FeatureSpec) -> _Sample:
+    def _sample(self, spec: FeatureSpec) -> _Sample:
         last = self._last
-        if last is None or last.recipe != recipe:
-            inside, unlike = map(np.hstack, zip(*(_sort_cells(recipe, *patch) for patch in self._patches)))
+        if last is None or last.spec != spec:
+            inside, unlike = map(np.hstack, zip(*(_sort_cells(spec, *patch) for patch in self._patches)))
             if np.isnan(inside).all():
                 raise MmpError("the scene has no data there")
             inside, unlike = _thinned(inside, SAMPLE), _thinned(unlike, 5 * SAMPLE)
-            values, targets = (
-                np.hstack([inside, unlike]),
-                np.repeat([1.0, 0.0], [inside.shape[1], unlike.shape[1]]),
-            )
+            values = np.hstack([inside, unlike])
+            targets = np.repeat([1.0, 0.0], [inside.shape[1], unlike.shape[1]])
             random = np.random.default_rng(0)
             forest = Forest.grow(
-                values, targets, np.ones(len(targets)), random, trees=4, depth=4, caution=0.1
+                values, targets, np.ones(len(targets)), random, trees=4, depth=4, shrinkage=0.1
             )
-            last = self._last = _Sample(recipe, inside, forest)
+            last = self._last = _Sample(spec, inside, forest)
         return last
 
 
 class _Sample(NamedTuple):
-    recipe: FeatureSpec
+    spec: FeatureSpec
     inside: FloatArray
     recogniser: Forest
 
 
-def feature_slots(recipe: FeatureSpec, name: str) -> list[int]:
+def feature_slots(spec: FeatureSpec, name: str) -> list[int]:
     """Where the feature of this name is, or where all its scales are: "slope" stands for each "slope@…"."""
-    slots = [slot for slot, known in enumerate(recipe.names) if name in (known, known.split("@")[0])]
+    slots = [slot for slot, known in enumerate(spec.names) if name in (known, known.split("@")[0])]
     if not slots:
-        known = ", ".join(dict.fromkeys(known.split("@")[0] for known in recipe.names)) or "none"
+        known = ", ".join(dict.fromkeys(known.split("@")[0] for known in spec.names)) or "none"
         raise MmpError(f'there is no feature "{name}". There are: {known}')
     return slots
 
 
-def _settings(recipe: FeatureSpec, name: str, value: float) -> dict[int, float]:
+def _settings(spec: FeatureSpec, name: str, value: float) -> dict[int, float]:
     """The features that a layer's value decides, by slot."""
-    if name not in recipe.classes:
-        return dict.fromkeys(feature_slots(recipe, name), value)
-    others = {recipe.names.index(f"{name}={label}"): 0.0 for label in recipe.classes[name]}
-    return others | dict.fromkeys(feature_slots(recipe, f"{name}={value:.15g}"), 1.0)
+    if name not in spec.classes:
+        return dict.fromkeys(feature_slots(spec, name), value)
+    others = {spec.names.index(f"{name}={label}"): 0.0 for label in spec.classes[name]}
+    return others | dict.fromkeys(feature_slots(spec, f"{name}={value:.15g}"), 1.0)
 
 
 def _round(region: Region, grid: Grid) -> Grid:
@@ -125,10 +121,10 @@ def _round(region: Region, grid: Grid) -> Grid:
     return grid.crop(grid.geometry.window(region.corners, reach))
 
 
-def _sort_cells(recipe: FeatureSpec, grid: Grid, region: Region) -> tuple[FloatArray, FloatArray]:
-    """`[feature, n]` on the ground that a region stands for, and on ground unlike it."""
-    features, mask = recipe.apply(grid), region.mask(grid.geometry)
-    finest = {name.split("@")[0]: layer for name, layer in zip(recipe.names[::-1], features.values[::-1])}
+def _sort_cells(spec: FeatureSpec, grid: Grid, region: Region) -> tuple[FloatArray, FloatArray]:
+    """`[feature, n]` on the terrain that a region stands for, and on terrain unlike it."""
+    features, mask = spec.apply(grid), region.mask(grid.geometry)
+    finest = {name.split("@")[0]: layer for name, layer in zip(spec.names[::-1], features.values[::-1])}
     alike = np.ones_like(mask)
     for layer in finest.values():
         if not np.isnan(layer[mask]).all():

@@ -121,9 +121,7 @@ class GridProblem:
 def grid_problems(
     examples: Sequence[Example], basis: Basis, any_angle: bool | None, each: Each
 ) -> list[GridProblem]:
-    """Unless `any_angle` says, plans move as the teacher did: one that beat it by cutting its corners
-    would be blamed on the costs.
-    """
+    """By default plans move as the teacher did, or a corner that they cut would be blamed on the costs."""
     if any_angle is None:
         any_angle = not all(_keeps_to_neighbours(example.route) for example in examples)
     # One margin serves all, so that the extra loss of poor regions keeps its meaning between routes.
