@@ -5,7 +5,6 @@ from launch_ros.actions import Node
 
 from launch import Action, LaunchContext, LaunchDescription
 from mmp_planner_ros.errors import MmpError
-from mmp_planner_ros.nodes.discovery import keep_discovery_local
 from mmp_planner_ros.nodes.launching import COMMON, PACKAGE, STORE, Launch, argument, describe
 
 
@@ -16,7 +15,6 @@ def after_playing(ended: ProcessExited, context: LaunchContext) -> None:
 
 
 def processes(launch: Launch) -> list[Action]:
-    keep_discovery_local()  # recorded transforms and a half-taught costmap must not reach a robot
     play = Node(
         package=PACKAGE,
         executable="play",

@@ -9,7 +9,6 @@ from launch_ros.actions import Node
 
 from launch import Action, LaunchDescription
 from mmp_planner_ros.errors import MmpError
-from mmp_planner_ros.nodes.discovery import keep_discovery_local
 from mmp_planner_ros.nodes.launching import (
     COMMON,
     CONFIG,
@@ -80,7 +79,6 @@ def view(launch: Launch) -> str:
 
 
 def processes(launch: Launch) -> list[Action]:
-    keep_discovery_local()  # velocity commands and goals must not reach a robot
     place = Node(package=PACKAGE, executable="place", output="screen")
     return [nav2(launch), place, *launch.practice("simulation"), *launch.rviz(view(launch))]
 

@@ -24,10 +24,15 @@ class UnusableDemonstrationError(MmpError):
     """No part of a demonstration can be learned from."""
 
 
+def explained(error: Exception) -> str:
+    """The line for a user, of any error."""
+    return str(error) if isinstance(error, MmpError) else f"unexpected error: {error!r}"
+
+
 @contextmanager
-def concerning(subject: object) -> Iterator[None]:
-    """Put `subject`, such as a file's name, before the message of any of these errors in the block."""
+def concerning(subject: object, kind: type[MmpError] = MmpError) -> Iterator[None]:
+    """Put `subject`, such as a file's name, before the message of any error of that `kind` in the block."""
     try:
         yield
-    except MmpError as error:
+    except kind as error:
         raise type(error)(f"{subject}: {error}") from error

@@ -53,17 +53,17 @@ def read_demonstrations(
         return
 
     with needing_rosbags():
+        from .bags import diagnosis
         from .bags.replay import Replay
-
     with Replay(source, map, options, paths) as replay:
         for outcome in replay.outcomes(progress):
             if isinstance(outcome, Demonstration):
                 yield outcome
             elif on_verdict:
                 on_verdict(outcome)
-        for warning in replay.warnings:
+        for warning in diagnosis.warnings(replay):
             (on_warning or _log.warning)(f"{source}: {warning}")
-        if problems := replay.problems():
+        if problems := diagnosis.problems(replay):
             raise MmpError(f"{source}: {'; '.join(problems)}")
 
 

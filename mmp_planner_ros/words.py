@@ -1,4 +1,4 @@
-"""Small parts of messages."""
+"""Small parts of messages and reports."""
 
 from collections.abc import Sequence
 
@@ -17,3 +17,9 @@ def listed(names: Sequence[str], most: int) -> str:
 def printable(text: str) -> str:
     """Names come from users' files, and must not reach a terminal as control codes."""
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def table(rows: Sequence[Sequence[str]], align: str) -> list[str]:
+    """Indented columns; `align` has a < or a > for each."""
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    return ["  " + "  ".join(map("{:{}{}}".format, row, align, widths)).rstrip() for row in rows]

@@ -14,7 +14,7 @@ _BAG_FILE = re.compile(r"[^.].*\.((mcap|db3)(\.zstd)?|bag(\.active)?)", re.IGNOR
 
 
 def is_bag(source: str | Path) -> bool:
-    """Whether `source` is meant as a bag: its file, its metadata.yaml, or a folder but one of GeoTIFFs."""
+    """Whether `source` is meant as a bag: its file, its metadata.yaml, or any folder not of GeoTIFFs."""
     path = Path(source)
     if path.is_dir():
         return bool(bag_files(path)) or not geotiffs(path)

@@ -14,6 +14,8 @@ from ..demonstrations.polyline import length
 from ..errors import MmpError
 from ..features.spec import FeatureSpec
 from ..learning.example import prepare
+from ..words import printable, table
+from . import diagnosis
 from .replay import Replay
 from .statistics import commonest_reasons
 from .topics import BagOptions
@@ -57,17 +59,14 @@ class BagReport:
         for title, section in sections.items():
             if body := [f"  {line}" for line in section]:
                 lines += ["", title, *body]
-        # Names come from the file, and must not steer the terminal.
-        return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)
+        return "\n".join(map(printable, lines))
 
     def _topic_lines(self) -> Iterator[str]:
         rows = [
             (name, topic["type"], f"{topic['messages']:,}", topic["use"] or "")
             for name, topic in self.topics.items()
         ]
-        widths = [max(map(len, column)) for column in zip(*rows)]
-        for name, type_name, count, use in rows:
-            yield f"{name:<{widths[0]}}  {type_name:<{widths[1]}}  {count:>{widths[2]}}  {use}".rstrip()
+        yield from (line.removeprefix("  ") for line in table(rows, "<<><"))
 
     def _grid_lines(self) -> Iterator[str]:
         for topic, grid in self.grids.items():
@@ -111,7 +110,7 @@ def inspect_bag(
         for outcome in replay.outcomes(progress):
             trial.verdicts.append(outcome if isinstance(outcome, Verdict) else trial.judge(outcome))
         usable = sum(verdict.outcome != "rejected" for verdict in trial.verdicts)
-        problems = replay.problems()
+        problems = diagnosis.problems(replay)
         if not usable and not problems:
             problems = replay.statistics.faults_of_grids(replay.poses) + commonest_reasons(trial.verdicts)
         return BagReport(
@@ -130,7 +129,7 @@ def inspect_bag(
             demonstrations=usable,
             metres=trial.metres,
             verdicts=trial.verdicts,
-            warnings=[warning for warning in replay.warnings if warning not in problems],
+            warnings=[warning for warning in diagnosis.warnings(replay) if warning not in problems],
             problems=problems,
         )
 
@@ -172,7 +171,7 @@ def _poses(replay: Replay) -> dict[str, Any] | None:
         topic or "odometry" for topic, other in replay.statistics.pose_topics.items() if other is track
     ]
     return {
-        "source": replay.fixes.topic if replay.fixes else sources[0] if sources else "TF",
+        "source": replay.fixes.topic if replay.fixes else next(iter(sources), "TF"),
         "frame": track.newest.parent,
         "child": track.newest.child or replay.intake.transforms.base,
         "messages": track.messages,

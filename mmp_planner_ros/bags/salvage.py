@@ -175,9 +175,8 @@ def _sqlite_records(path: Path, on_damage: OnDamage) -> Iterator[Record]:
     query = "SELECT id, topic_id, timestamp, data FROM messages WHERE id > ? ORDER BY id"
     with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as database:
         try:
-            database.execute(
-                "PRAGMA writable_schema = ON"
-            )  # read on, though the file is shorter than it says
+            # This makes SQLite read on, though the file is shorter than it says.
+            database.execute("PRAGMA writable_schema = ON")
             topics = {row[0]: row[1:] for row in database.execute("SELECT id, name, type FROM topics")}
         except (sqlite3.Error, UnicodeDecodeError) as error:
             raise MmpError(f"no topics can be read from this database: {error}") from error

@@ -11,11 +11,12 @@ import numpy as np
 
 from ..codecs.inputs import DEMONSTRATION, GRID, ODOMETRY, POSE, TF, Input
 from ..demonstrations.cutting import MIN_SPAN
-from ..demonstrations.demonstration import Verdict
+from ..demonstrations.demonstration import Verdict, by_kind
 from ..features.measurements import why_no_measurement
 from ..grids import Grid
 from ..grids.links import LONGEST_GAP, clocks_differ
 from ..grids.transforms import Transform
+from ..words import listed
 
 SAMPLED = 16  # every so many grids of a long recording are looked into
 
@@ -31,6 +32,10 @@ class Span:
     def count(self, stamp: float) -> None:
         self.messages += 1
         self.first, self.last = min(self.first, stamp), max(self.last, stamp)
+
+    @property
+    def seconds(self) -> float:
+        return self.last - self.first
 
     def __str__(self) -> str:
         return f"from {self.first:.1f} to {self.last:.1f} s"
@@ -57,7 +62,10 @@ class Grids(Span):
     newest: Grid | None = None
     moves: bool = False
     having: Counter[str] = field(default_factory=Counter)  # messages with each layer
-    _empty: dict[str, list[float]] = field(default_factory=lambda: defaultdict(lambda: [0.0, 0]))
+    _sampled: Counter[str] = field(default_factory=Counter)  # those of them that were looked into
+    _empty: dict[str, float] = field(
+        default_factory=lambda: defaultdict(float)
+    )  # their shares of NaN, summed
 
     def add(self, grid: Grid, stamp: float) -> None:
         self.count(stamp)
@@ -66,12 +74,12 @@ class Grids(Span):
         self.having.update(grid.layers.keys())
         for name, layer in grid.layers.items():
             if self.having[name] <= SAMPLED or self.having[name] % SAMPLED == 0:
-                self._empty[name][0] += np.count_nonzero(np.isnan(layer)) / layer.size
-                self._empty[name][1] += 1
+                self._empty[name] += np.count_nonzero(np.isnan(layer)) / layer.size
+                self._sampled[name] += 1
 
     @property
     def nan_shares(self) -> dict[str, float]:
-        return {name: total / samples for name, (total, samples) in self._empty.items()}
+        return {name: total / self._sampled[name] for name, total in self._empty.items()}
 
     def to_dict(self) -> dict[str, Any]:
         assert self.newest is not None
@@ -139,11 +147,8 @@ class Statistics:
         """Which of these frames move for as long as the robot does, but at another time."""
         faults = []
         for frame, track in self.frames.items():
-            offset, lengths = (
-                abs(track.first - poses.first),
-                (track.last - track.first, poses.last - poses.first),
-            )
-            if frame in frames and offset > LONGEST_GAP + abs(lengths[0] - lengths[1]):
+            offset = abs(track.first - poses.first)
+            if frame in frames and offset > LONGEST_GAP + abs(track.seconds - poses.seconds):
                 faults.append(
                     f'TF stamps "{frame}" {track}, and the poses run {poses}: {clocks_differ(offset)}'
                 )
@@ -159,11 +164,6 @@ class Statistics:
 
 
 def commonest_reasons(rejections: list[Verdict]) -> list[str]:
-    """One of each of the three commonest kinds of reason. Reasons of a kind differ only in their numbers."""
-    kinds: dict[str, list[Verdict]] = defaultdict(list)
-    for verdict in rejections:
-        kinds["".join(filter(str.isalpha, verdict.reason))].append(verdict)
-    return [
-        f"{first.name}{f' and {len(rest)} more' if rest else ''}: {first.reason}"
-        for first, *rest in sorted(kinds.values(), key=len, reverse=True)[:3]
-    ]
+    """One of each of the three commonest kinds of reason."""
+    kinds = by_kind(rejections)[:3]
+    return [f"{listed([each.name for each in kind], 1)}: {kind[0].reason}" for kind in kinds]

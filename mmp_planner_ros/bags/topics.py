@@ -41,69 +41,73 @@ class BagOptions:
             "range": arguments.cloud_range,
             "robot_height": arguments.robot_height,
         }
+        given = {name: value for name, value in given.items() if value is not None}
         return cls(
-            tuple(arguments.grid),
-            arguments.odom,
-            arguments.base_frame,
-            arguments.namespace,
-            tuple(arguments.ignore_layer),
-            arguments.map_frame,
+            grids=tuple(arguments.grid),
+            odometry=arguments.odom,
+            base_frame=arguments.base_frame,
+            namespace=arguments.namespace,
+            ignored_layers=tuple(arguments.ignore_layer),
+            map_frame=arguments.map_frame,
             needs_grid=arguments.command != "extract",
             clouds=tuple(arguments.cloud),
-            cloud_settings=CloudSettings(
-                **{name: value for name, value in given.items() if value is not None}
-            ),
+            cloud_settings=CloudSettings(**given),
         )
 
 
 def choose_topics(
     types: Mapping[str, str], options: BagOptions, first: First, map: Grid | Aerial | None
 ) -> dict[str, Input]:
-    """The role of each topic to read, given their types. With a `map`, the bag's own is not."""
+    """The role of each topic to read, given their types. With a `map`, the bag's own is not read."""
     rows = (*INPUTS, *SENSORS, FIX)
-    roles = {topic: role for topic, name in types.items() for role in rows if role.matches(topic, name)}
+    every = {topic: role for topic, name in types.items() for role in rows if role.matches(topic, name)}
+    roles = _one_robot(every, options.namespace)
+    chosen = {
+        topic: role for topic, role in roles.items() if role not in (GRID, ODOMETRY, POSE, FIX, *SENSORS)
+    }
+
+    grids, clouds = _named_terrain(every, options)
+    if not options.grids:
+        found = [t for t in _having(roles, GRID) if not _is_replaced(t, types[t], bool(map), bool(clouds))]
+        grids = _combinable([t for t in found if not is_planner_output(t)], first, options.ignored_layers)
+    if not (clouds or grids or map):
+        clouds = _scans(_having(roles, CLOUD), first)
+    chosen |= dict.fromkeys(grids, GRID) | dict.fromkeys(clouds, CLOUD)
+    if clouds:
+        chosen |= _cameras(roles, first)
+
+    if isinstance(map, Aerial):
+        named = options.odometry and _named(options.odometry, _having(every, FIX), "NavSatFix")
+        chosen |= dict.fromkeys([named] if named else _fixes(_having(roles, FIX)), FIX)
+    elif options.odometry:
+        with_poses = [topic for topic, name in types.items() if name in (*ODOMETRY.types, *POSE.types)]
+        return chosen | {_named(options.odometry, with_poses, "odometry or pose"): ODOMETRY}
+    odometry = _only(_having(roles, ODOMETRY), ["odom"] if _having(roles, TF) else [])
+    poses = _only(_having(roles, POSE), POSE.topics)
+    return chosen | dict.fromkeys(odometry, ODOMETRY) | dict.fromkeys(poses, POSE)
+
+
+def _named_terrain(roles: Mapping[str, Input], options: BagOptions) -> tuple[list[str], list[str]]:
+    """The grids and the clouds that the options name. `--grid` may name a cloud too."""
     if refused := next(filter(is_planner_output, options.grids), None):
         raise MmpError(f"{refused} is a planner's output, and learning from it would feed back on itself")
     named = [_named(topic, _having(roles, GRID) + _having(roles, CLOUD), "grid") for topic in options.grids]
-    grids = [topic for topic in named if roles[topic] is GRID]
-    clouds = [_named(topic, _having(roles, CLOUD), "point cloud") for topic in options.clouds]
-    clouds += [topic for topic in named if roles[topic] is CLOUD]
-    with_poses = [topic for topic, name in types.items() if name in (*ODOMETRY.types, *POSE.types)]
-    with_poses = _having(roles, FIX) if isinstance(map, Aerial) else with_poses
-    odometry = [_named(options.odometry, with_poses, "odometry or pose")] if options.odometry else []
-    roles = _one_robot(roles, options.namespace)
-    if not named:
-        found = [topic for topic in _having(roles, GRID) if not is_planner_output(topic)]
-        replaced = {topic for topic in found if map and types[topic].endswith("/OccupancyGrid")}
-        replaced |= {
-            topic
-            for topic in found
-            if _last_word(topic) in [AERIAL_GRID] * bool(map) + [CLOUD_GRID] * bool(clouds)
-        }
-        grids = _combinable(
-            [topic for topic in found if topic not in replaced], first, options.ignored_layers
-        )
-    if not (clouds or grids or map):
-        clouds = _scans(_having(roles, CLOUD), first)
-    sensors = dict.fromkeys(clouds, CLOUD) | (_cameras(roles, first) if clouds else {})
-    if isinstance(map, Aerial):
-        fixes = _having(roles, FIX)
-        usual = ([topic for topic in fixes if f"/{topic}".endswith(f"/{name}")] for name in FIX.topics)
-        fixes = odometry or next((each for each in (fixes, *usual) if len(each) == 1), fixes)
-        if len(fixes) > 1:
-            raise MmpError(f"there are fixes on {' and '.join(fixes)}: pick one with --odom")
-        sensors, odometry = sensors | dict.fromkeys(fixes, FIX), []
-    poses = []
-    if not odometry:
-        odometry = _only(_having(roles, ODOMETRY), ["odom"] if _having(roles, TF) else [])
-        poses = _only(_having(roles, POSE), POSE.topics)
-    others = {
-        topic: role for topic, role in roles.items() if role not in (GRID, ODOMETRY, POSE, FIX, *SENSORS)
-    }
-    others |= sensors
-    return (
-        others | dict.fromkeys(grids, GRID) | dict.fromkeys(odometry, ODOMETRY) | dict.fromkeys(poses, POSE)
-    )
+    named += [_named(topic, _having(roles, CLOUD), "point cloud") for topic in options.clouds]
+    return [t for t in named if roles[t] is GRID], [t for t in named if roles[t] is CLOUD]
+
+
+def _is_replaced(topic: str, type_name: str, has_map: bool, has_clouds: bool) -> bool:
+    """Whether a recorded grid gives way to `--map`, or to a grid that is made afresh from `--cloud`."""
+    if has_map and (type_name.endswith("/OccupancyGrid") or _last_word(topic) == AERIAL_GRID):
+        return True
+    return has_clouds and _last_word(topic) == CLOUD_GRID
+
+
+def _fixes(topics: list[str]) -> list[str]:
+    chosen = _only(topics, FIX.topics)
+    if topics and not chosen:
+        raise MmpError(f"there are fixes on {' and '.join(topics)}: pick one with --odom")
+    return chosen
 
 
 def _scans(topics: list[str], first: First) -> list[str]:
@@ -134,7 +138,7 @@ def _cameras(roles: Mapping[str, Input], first: First) -> dict[str, Input]:
 
 def _only(topics: list[str], usual: Collection[str]) -> list[str]:
     """The only topic, or the only one with a usual name; otherwise none."""
-    choices = [topics, *([topic for topic in topics if _last_word(topic) == name] for name in usual)]
+    choices = [topics, *([topic for topic in topics if f"/{topic}".endswith(f"/{name}")] for name in usual)]
     return next((choice for choice in choices if len(choice) == 1), [])
 
 
@@ -181,7 +185,7 @@ def _combinable(topics: list[str], first: First, ignored_layers: Collection[str]
     for topic in [*maps, *(topic for topic in topics if topic not in maps)]:
         stamped = first(topic, GRID)
         layers = set(stamped[0].without(ignored_layers).layers if stamped else ())
-        if _last_word(topic) == CLOUD_GRID:  # which gives way by itself
+        if _last_word(topic) == CLOUD_GRID:  # whose layers give way to those of any other grid
             layers = set()
         twin = next((other for other in chosen if chosen[other] & layers), None)
         if twin is None:

@@ -40,10 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _join_geotiffs(arguments: Namespace) -> None:
     """An orthophoto and its elevation model, given as two sources, are one scene."""
     sources = getattr(arguments, "sources", [])
-    if [source.suffix.lower() in (".tif", ".tiff") for source in sources] == [
-        True,
-        True,
-    ] and not arguments.map:
+    are_tiffs = all(source.suffix.lower() in (".tif", ".tiff") for source in sources)
+    if len(sources) == 2 and are_tiffs and not arguments.map:
         arguments.map = sources.pop()
 
 

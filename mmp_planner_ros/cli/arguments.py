@@ -16,8 +16,10 @@ _MARGIN = ("batch", "qp")
 _MATCHING = ("apprenticeship", "projection")
 _PLANNING = ("batch", *_MATCHING)
 
-_EXAMPLES = """\
-A SOURCE is a scene's YAML file, a GeoTIFF or a bag. `mmp COMMAND --help` lists a command's flags.
+_SOURCE = "a bag, a trainer's store, a scene's YAML file or a GeoTIFF"
+_EXAMPLES = f"""\
+A SOURCE is {_SOURCE}.
+`mmp COMMAND --help` lists a command's flags.
 
   mmp inspect drive/
   mmp train drive/ -o model.json
@@ -95,28 +97,22 @@ def parser() -> argparse.ArgumentParser:
     )
     commands = mmp.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
     for name, summary, add_flags in (
-        ("train", "learn a model from scenes or bags", _train),
+        ("train", "learn a model from recorded routes", _train),
         ("plan", "plan routes on a scene", _plan),
         ("eval", "measure a model against routes that people took", _eval),
         ("costmap", "write a scene's learned costs as a map_server map", _costmap),
         ("explain", "say why a spot costs what it does", _explain),
         ("extract", "write the demonstrations found in a source, in its grid's frame", _extract),
-        (
-            "inspect",
-            "describe a bag, a model or any input file, and what stands in the way of training",
-            _inspect,
-        ),
+        ("inspect", "describe any input, and what stands in the way of training", _inspect),
     ):
         command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         add_flags(command)
-        command.add_argument("-v", "--verbose", action="store_true", help="cut no list short")
+        command.add_argument("-v", "--verbose", action="store_true", help="show lists in full")
     return mmp
 
 
 def _train(command: argparse.ArgumentParser) -> None:
-    command.add_argument(
-        "sources", nargs="+", type=path, metavar="SOURCE", help="a scene's YAML file, or a bag"
-    )
+    command.add_argument("sources", nargs="+", type=path, metavar="SOURCE", help=_SOURCE)
     _output(command, "MODEL", "the model to write, as JSON")
     command.add_argument(
         "--method",
@@ -156,9 +152,7 @@ def _plan(command: argparse.ArgumentParser) -> None:
 
 def _eval(command: argparse.ArgumentParser) -> None:
     command.add_argument("model", type=path, metavar="MODEL")
-    command.add_argument(
-        "sources", nargs="+", type=path, metavar="SOURCE", help="a scene's YAML file, or a bag"
-    )
+    command.add_argument("sources", nargs="+", type=path, metavar="SOURCE", help=_SOURCE)
     command.add_argument("--json", action="store_true", help="print every route's figures as JSON")
     command.add_argument(
         "--against", type=path, metavar="OTHER", help="list the plans that differ from this model's"
@@ -180,7 +174,7 @@ def _explain(command: argparse.ArgumentParser) -> None:
 
 
 def _extract(command: argparse.ArgumentParser) -> None:
-    command.add_argument("source", type=path, metavar="SOURCE", help="a bag, or a scene's YAML file")
+    command.add_argument("source", type=path, metavar="SOURCE", help=_SOURCE)
     _output(command, "FILE", "the demonstrations to write, as path_id,x,y or .gpx")
     _source_flags(command)
 

@@ -9,13 +9,15 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from ..words import printable
 
 TERMINAL_PERIOD, LOG_PERIOD = 0.4, 5.0  # seconds between showings of progress
 _BAR = "{percentage:3.0f}%|{bar:20}| {elapsed}, {desc}"
 _NO_BAR = "{elapsed}, {desc}"
+
+T = TypeVar("T")
 
 _speaking = threading.Lock()
 _stage: tuple[str, float | None] = ("working", None)
@@ -34,12 +36,6 @@ def note(line: str) -> None:
     with _speaking:
         _erase_progress()
         print(printable(" ".join(line.split())), file=sys.stderr)
-
-
-def table(rows: Sequence[Sequence[str]], align: str) -> list[str]:
-    """Indented columns; `align` has a < or a > for each."""
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    return ["  " + "  ".join(map("{:{}{}}".format, row, align, widths)).rstrip() for row in rows]
 
 
 def doing(label: str, share: float | None = None) -> None:
@@ -117,3 +113,10 @@ def _log_progress(done: threading.Event) -> None:
 def _erase_progress() -> None:
     if _bar is not None:
         _bar.clear()
+
+
+def cut_short(items: Sequence[T], most: int, verbose: bool) -> tuple[Sequence[T], list[str]]:
+    """The items to show, and a line that says so if there are more."""
+    if verbose or len(items) <= most:
+        return items, []
+    return items[:most], [f"  --verbose lists all {len(items):,}"]

@@ -9,14 +9,14 @@ from typing import Any
 
 from ..costs.model import Model
 from ..demonstrations.demonstration import Verdict
+from ..errors import MissingLayerError, concerning
 from ..evaluation.changes import Change, changes
 from ..evaluation.evaluate import Errors, Evaluation, evaluate, overall, speed_error
 from ..files.atomic import write_atomically
 from ..files.model_file import load_model
-from ..words import counted
+from ..words import counted, table
 from . import console, sources
 from .outputs import check_outputs
-from .scene import naming
 
 _FAILURES_SHOWN, _CHANGES_SHOWN = 3, 20
 
@@ -59,7 +59,7 @@ def run(arguments: Namespace) -> None:
 def _evaluated(model: Model, arguments: Namespace, rejected: list[Verdict]) -> dict[str, Evaluation]:
     results = {}
     for source in arguments.sources:
-        with naming(source):
+        with concerning(source, MissingLayerError):
             result = evaluate(model, sources.demonstrations([source], arguments, rejected, "evaluating"))
         if result.site_problem:
             _log.warning("%s: %s", source, result.site_problem)
@@ -84,7 +84,7 @@ def _lead(results: dict[str, Evaluation]) -> list[str]:
 
 
 def _changes(found: list[Change], routes: int, source: str, arguments: Namespace) -> list[str]:
-    shown = found[: None if arguments.verbose else _CHANGES_SHOWN]
+    shown, more = console.cut_short(found, _CHANGES_SHOWN, arguments.verbose)
     rows = [
         [
             each.route.name,
@@ -98,8 +98,8 @@ def _changes(found: list[Change], routes: int, source: str, arguments: Namespace
     heading = ["route", "change", "error before", "error now", "length, m"]
     return [
         f"Against {arguments.against}, {len(found):,} of the {routes:,} plans for {source} change",
-        *(console.table([heading, *rows], "<<>>>") if rows else ()),
-        *["  --verbose lists them all"] * (len(shown) < len(found)),
+        *(table([heading, *rows], "<<>>>") if rows else ()),
+        *more,
     ]
 
 
@@ -139,16 +139,15 @@ def _table(results: dict[str, Evaluation], verbose: bool) -> list[str]:
             rows += [
                 row(f"  {route.name}", route.held_out, 1, route.errors) for route in results[label].routes
             ]
-    return ["Mean distance from the teacher's routes, in metres:", *console.table(rows, "<>>>>")]
+    return ["Mean distance from the teacher's routes, in metres:", *table(rows, "<>>>>")]
 
 
 def _remarks(results: dict[str, Evaluation], rejected: list[Verdict], verbose: bool) -> list[str]:
     lines = []
     if failures := [route for result in results.values() for route in result.failures]:
         lines.append(f"{counted(len(failures), 'route')} had no plan, which counts as not moving:")
-        lines += [
-            f"  {route.name}: {route.failure}" for route in failures[: None if verbose else _FAILURES_SHOWN]
-        ]
+        shown, more = console.cut_short(failures, _FAILURES_SHOWN, verbose)
+        lines += [*(f"  {route.name}: {route.failure}" for route in shown), *more]
     if rejected:
         lines += [
             f"Left out {counted(len(rejected), 'demonstration')}:",

@@ -11,7 +11,7 @@ from ..evaluation.explain import BASELINE, Contribution, Explanation, explain
 from ..features.inflation import INSCRIBED, LETHAL, UNKNOWN
 from ..grids.earth import in_metres
 from ..planning.navigate import nav2_factor
-from ..words import counted
+from ..words import counted, table
 from . import console
 from .scene import frame_of, model_and_grid
 
@@ -29,8 +29,9 @@ def run(arguments: Namespace) -> None:
         *_direction(found),
         *_map(found.nav2_cost),
         *_speed(found),
-        *["This ground is unlike any seen in teaching, so its cost is a guess."] * found.unfamiliar,
     )
+    if found.unfamiliar:
+        console.say("This ground is unlike any seen in teaching, so its cost is a guess.")
 
 
 def _terms(terms: list[Contribution], verbose: bool) -> list[str]:
@@ -41,17 +42,13 @@ def _terms(terms: list[Contribution], verbose: bool) -> list[str]:
     rows = [(f"× {term.factor:.2f}", term.name, _value(term.value), _value(term.usual)) for term in shown]
     if rest := [term.factor for term in terms if term not in shown]:
         rows.append((f"× {math.prod(rest):.2f}", counted(len(rest), "other"), "", ""))
-    return console.table([("factor", "from", "here", "average"), *rows], "><>>")
+    return table([("factor", "from", "here", "average"), *rows], "><>>")
 
 
 def _value(value: float | None) -> str:
-    return (
-        ""
-        if value is None
-        else "no data"
-        if math.isnan(value)
-        else f"{value:.{3 if abs(value) < 100 else 6}g}"
-    )
+    if value is None:
+        return ""
+    return "no data" if math.isnan(value) else f"{value:.{3 if abs(value) < 100 else 6}g}"
 
 
 def _direction(found: Explanation) -> list[str]:

@@ -25,7 +25,7 @@ from ..files.scene import Scene, aerial_of, load_parts
 from ..grids.geometry import extent_text
 from ..learning.train import gather
 from ..store.reader import is_store
-from ..words import counted
+from ..words import counted, table
 from . import console, inspect_parts, inspect_store, sources
 from .inspect_parts import Findings, describe_layers
 
@@ -52,7 +52,7 @@ def _describer(source: Path) -> Callable[[Namespace], Findings]:
         return inspect_parts.layers
     with reading(source, math.inf) as file, file.open("rb") as content:
         is_json = suffix == ".json" or content.read(100).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
-    return _model if is_json else inspect_parts.table
+    return _model if is_json else inspect_parts.routes
 
 
 def _bag(arguments: Namespace) -> Findings:
@@ -79,7 +79,7 @@ def _scene(arguments: Namespace) -> Findings:
         [each for part in (scene, *rest) for each in part.demonstrations()],
         verdicts.append,
     )
-    layers, table = describe_layers(scene.grid)
+    layers, layer_lines = describe_layers(scene.grid)
     facts: dict[str, Any] = {
         "kind": "scene",
         "width": geometry.shape[1],
@@ -99,8 +99,9 @@ def _scene(arguments: Namespace) -> Findings:
         across, along = (aerial.bounds[1] - aerial.bounds[0]).tolist()
         facts |= {"frame": aerial.frame, "size": [across, along]}
         lines += [f'  The image is {across:,.1f} × {along:,.1f} m in "{aerial.frame}", at {aerial.place}.']
-        lines += ["  It is large, so only that part of it was read."] * aerial.is_large
-    lines += ["", "Layers", *table]
+        if aerial.is_large:
+            lines.append("  It is large, so only that part of it was read.")
+    lines += ["", "Layers", *layer_lines]
     if verdicts:
         lines += ["", f"{sources.tally(verdicts)}; {facts['metres']:,.0f} m to learn from"]
         lines += sources.reasons(verdicts, arguments.verbose)
@@ -122,14 +123,14 @@ def _problems(scene: Scene, model: Model, usable: bool) -> Iterator[str]:
 
 def _model(arguments: Namespace) -> Findings:
     model = load_model(arguments.source)
-    cheap, neutral, dear = model.levels()
+    cheap, neutral, expensive = model.levels()
     effects = dict(zip(model.recipe.names, (model.weights * model.scaling.spread / neutral).tolist()))
     facts = {
         "kind": "model",
         "method": model.method,
         "steps": model.steps,
         **asdict(model.recipe),
-        "costs": {"cheap": cheap, "neutral": neutral, "dear": dear},
+        "costs": {"cheap": cheap, "neutral": neutral, "dear": expensive},
         "terms": [term.describe(strength) for strength, term in model.factor.terms] if model.factor else [],
         "sites": [each.name for each in model.locations if each.has_lessons],
         "bias": model.bias,
@@ -141,14 +142,13 @@ def _model(arguments: Namespace) -> Findings:
         f"{arguments.source}: a model trained by {model.method} on {taught}",
         f"  It needs the layers: {', '.join(model.recipe.layers) or 'none'}",
         f"  It plans on maps with {robot}",
-        f"  Expensive terrain costs {dear / cheap:.1f} times as much as cheap",
+        f"  Expensive terrain costs {expensive / cheap:.1f} times as much as cheap",
     ]
     strongest = sorted(filter(effects.get, effects), key=lambda name: -abs(effects[name]))
-    shown = strongest if arguments.verbose else strongest[:_FEATURES_SHOWN]
+    shown, more = console.cut_short(strongest, _FEATURES_SHOWN, arguments.verbose)
     if shown:
         lines += ["", "The linear term: what one standard deviation more of a feature adds to average ground"]
-        lines += console.table([(f"{effects[name]:+.1%}", name) for name in shown], "><")
-        lines += [f"  --verbose lists all {len(strongest)}"] * (len(shown) < len(strongest))
+        lines += table([(f"{effects[name]:+.1%}", name) for name in shown], "><") + more
     sites = [
         f'location terms for the site "{name}"' if name else "location terms for a site"
         for name in facts["sites"]

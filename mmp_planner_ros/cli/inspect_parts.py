@@ -18,13 +18,12 @@ from ..files.paths import read_pairs, read_paths
 from ..files.reading import Settings
 from ..grids import Geometry, Grid
 from ..grids.geometry import extent_text
-from ..words import counted
-from . import console
+from ..words import counted, table
 
 Findings = tuple[dict[str, Any], list[str]]  # for programs, and for people
 
 
-def table(arguments: Namespace) -> Findings:
+def routes(arguments: Namespace) -> Findings:
     source = arguments.source
     with suppress(MmpError):
         pairs = read_pairs(source, None)
@@ -69,7 +68,7 @@ def describe_layers(grid: Grid) -> Findings:
         facts[name] = {"range": extremes, "nan_share": nan_share, "left_out": left_out}
         span = "{:g} to {:g}".format(*extremes) if extremes else ""
         rows.append((name, span, f"{nan_share:.0%} NaN", f"left out, as {left_out}" if left_out else ""))
-    return facts, console.table(rows, "<>><")
+    return facts, table(rows, "<>><")
 
 
 def _give_its_owner(part: Path) -> str | None:

@@ -8,6 +8,7 @@ from ..demonstrations.polyline import length
 from ..store.reader import Reader
 from ..store.trips import Trip
 from ..words import counted
+from . import console
 from .inspect_parts import Findings
 
 _SHOWN = 20  # of the newest trips
@@ -36,12 +37,8 @@ def store(arguments: Namespace) -> Findings:
         "problems": reader.damage,
     }
     lines = [f"{arguments.source}: a store of {counted(len(trips), 'trip')}, {facts['metres']:,.0f} m"]
-    lines += (
-        [f"  Its model is by {model.method}, from {', '.join(model.recipe.layers) or 'no layer'}"]
-        if model
-        else []
-    )
-    shown = trips if arguments.verbose else trips[-_SHOWN:]
-    lines += [f"  {trip.number}: {trip.when_and_where}" for trip in shown]
-    lines += [f"  --verbose lists all {len(trips):,}"] * (len(shown) < len(trips))
-    return facts, lines + [f"  {damage}" for damage in reader.damage]
+    if model:
+        lines.append(f"  Its model is by {model.method}, from {', '.join(model.recipe.layers) or 'no layer'}")
+    newest, more = console.cut_short(trips[::-1], _SHOWN, arguments.verbose)
+    lines += [f"  {trip.number}: {trip.when_and_where}" for trip in reversed(newest)]
+    return facts, lines + more + [f"  {damage}" for damage in reader.damage]

@@ -14,6 +14,7 @@ from ..files.reading import Settings
 
 # The settings of scenes, maps and priors that name another file.
 _NAMING = ("overhead", "map", "layers", "elevation", "paths", "image", "start", "scene")
+_NAMING_NOTHING = (".json", ".csv", ".gpx", *SUFFIXES)  # and slow to parse as YAML
 
 
 def check_outputs(arguments: Namespace, *outputs: Path) -> None:
@@ -39,12 +40,7 @@ def _inputs(arguments: Namespace) -> set[Path]:
             waiting += geotiffs(file) if file.is_dir() else []
             if file.is_file() and file.resolve() not in found:
                 found.add(file.resolve())
-                if file.suffix.lower() not in (
-                    ".json",
-                    ".csv",
-                    ".gpx",
-                    *SUFFIXES,
-                ):  # slow to parse, and they name nothing
+                if file.suffix.lower() not in _NAMING_NOTHING:
                     settings = Settings(file)
                     waiting += [file.parent / settings.text(key) for key in _NAMING if key in settings]
     return found

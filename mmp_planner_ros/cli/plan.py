@@ -17,7 +17,7 @@ from ..files.paths import read_pairs, write_paths
 from ..grids.earth import in_metres
 from ..grids.geometry import extent_text
 from ..planning.navigate import Navigator
-from ..words import counted
+from ..words import counted, listed
 from . import console
 from .outputs import check_outputs
 from .scene import frame_of, model_and_grid, speed_of
@@ -83,8 +83,8 @@ def _warn_of_moved_goals(routes: dict[str, FloatArray], pairs: dict[str, FloatAr
     gaps = {name: math.dist(route[-1], pairs[name][1]) for name, route in routes.items()}
     if moved := [name for name, gap in gaps.items() if gap > 1e-6]:
         _log.warning(
-            f"the goal is blocked for path {_listed(moved)}; the route ends on the nearest free ground, "
-            f"up to {max(gaps.values()):.2f} m away"
+            f"the goal is blocked for path {listed(moved, _NAMES_SHOWN)}; "
+            f"the route ends on the nearest free ground, up to {max(gaps.values()):.2f} m away"
         )
 
 
@@ -94,10 +94,5 @@ def _failure(failures: dict[str, str], asked: int, verbose: bool) -> str:
         return reason
     if verbose:
         console.say(*(f"  {name}: {why}" for name, why in failures.items()))
-    also = f"; also path {_listed([name for name, _ in others])}" if others else ""
+    also = f"; also path {listed([name for name, _ in others], _NAMES_SHOWN)}" if others else ""
     return f"no route for {len(failures):,} of {asked:,} pairs: path {first}: {reason}{also}"
-
-
-def _listed(names: list[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")

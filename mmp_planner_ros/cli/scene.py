@@ -6,17 +6,15 @@ import logging
 import math
 from argparse import Namespace
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
 from ..arrays import FloatArray
-from ..bags.names import bag_files, is_bag, needing_rosbags
+from ..bags.names import is_bag, needing_rosbags
 from ..bags.topics import BagOptions
 from ..costs.model import Model
-from ..errors import MissingLayerError, MmpError
+from ..errors import MmpError, concerning
 from ..files.model_file import load_model
 from ..files.scene import aerial_of, load_terrain
 from ..grids import Grid
@@ -24,6 +22,7 @@ from ..grids.fusion import NO_GRID
 from ..grids.resample import block_round, resample
 from ..limits import MAX_PATH_METRES, MAX_VALUES, require_within
 from ..sources import read_demonstrations
+from ..store.reader import is_store
 from . import console
 
 _log = logging.getLogger(__name__)
@@ -36,14 +35,14 @@ def frame_of(scene: Path) -> str:
 
 
 def model_and_grid(arguments: Namespace, near: FloatArray | None = None) -> tuple[Model, Grid]:
-    """Of a large GeoTIFF, only the part `near` some points."""
+    """The model and the scene's terrain; of a large GeoTIFF, only the part `near` some points."""
     model, scene = load_model(arguments.model).at(arguments.site), arguments.scene
-    if not is_bag(scene):
-        grid = load_terrain(scene, near)
+    if is_store(scene):
+        grid = _taught_on(scene, arguments.site)
     else:
-        grid = _recorded(scene) if bag_files(scene) else _taught_on(scene, arguments.site)
+        grid = _recorded(scene) if is_bag(scene) else load_terrain(scene, near)
     console.doing("computing the costs")
-    with naming(scene):
+    with concerning(scene):
         model.recipe.require_layers(grid)
     if problem := model.site_problem(grid):
         _log.warning(f"{scene}: {problem}")
@@ -53,13 +52,13 @@ def model_and_grid(arguments: Namespace, near: FloatArray | None = None) -> tupl
 def _recorded(bag: Path) -> Grid:
     """All the terrain that the robot knew at the end of the recording."""
     with needing_rosbags():
+        from ..bags.diagnosis import problems
         from ..bags.replay import Replay
-
     with Replay(bag, None, BagOptions()) as replay:
         deque(replay.outcomes(console.progress(f"reading {bag}")), maxlen=0)
         fusion = replay.intake.fusion
         if not (fusion and (grid := fusion.around(fusion.changes()[0].corners, MAX_PATH_METRES))):
-            raise MmpError(f"{bag}: {'; '.join(replay.problems()) or NO_GRID}")
+            raise MmpError(f"{bag}: {'; '.join(problems(replay)) or NO_GRID}")
     return grid
 
 
@@ -70,9 +69,8 @@ def _taught_on(store: Path, site: str) -> Grid:
         raise MmpError(f'{store}: no demonstration was taught at the site "{site}"')
     newest = grids[-1]
     grids = [each for each in grids if each.frame == newest.frame]
-    whole = newest.geometry.crop(
-        block_round(newest.geometry, np.vstack([each.geometry.corners for each in grids]))
-    )
+    corners = np.vstack([each.geometry.corners for each in grids])
+    whole = newest.geometry.crop(block_round(newest.geometry, corners))
     require_within("values in the grid", math.prod(whole.shape) * len(newest.layers), MAX_VALUES)
     layers = {name: np.full(whole.shape, np.nan, np.float32) for name in newest.layers}
     for grid in grids:
@@ -87,12 +85,3 @@ def speed_of(model: Model, grid: Grid) -> FloatArray:
     if (speed := model.speeds(grid)) is None:
         raise MmpError("the model has no speed: train it on a bag, a store or paths that have times")
     return speed
-
-
-@contextmanager
-def naming(source: Path) -> Iterator[None]:
-    """Say which source it is that lacks a layer."""
-    try:
-        yield
-    except MissingLayerError as error:
-        raise MissingLayerError(f"{source}: {error}") from error

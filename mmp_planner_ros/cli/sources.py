@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..bags.topics import BagOptions
-from ..demonstrations.demonstration import Demonstration, Verdict
+from ..demonstrations.demonstration import Demonstration, Verdict, by_kind
 from ..errors import MmpError
 from ..sources import read_demonstrations
 from ..words import counted
@@ -62,11 +61,7 @@ def reasons(verdicts: Sequence[Verdict], verbose: bool) -> list[str]:
     """One line for each kind of trouble, the commonest first; or every verdict."""
     if verbose:
         return [f"  {verdict}" for verdict in verdicts]
-    kinds: dict[tuple[str, str], list[Verdict]] = {}
-    for verdict in verdicts:
-        if verdict.reason and not (verdict.followed and verdict.outcome == "used"):
-            kind = re.sub(r"conflicts with .*,|[-\d.]+", "", verdict.reason)
-            kinds.setdefault((verdict.outcome, kind), []).append(verdict)
-    groups = sorted(kinds.values(), key=len, reverse=True)[:_REASONS_SHOWN]
-    lines = [f"  {first}" + (f" (and {len(rest):,} like it)" if rest else "") for first, *rest in groups]
-    return lines + ["  --verbose lists them all"] * (sum(map(len, kinds.values())) > len(lines))
+    troubled = [each for each in verdicts if each.reason and not (each.followed and each.outcome == "used")]
+    kinds = by_kind(troubled)[:_REASONS_SHOWN]
+    lines = [f"  {first}" + (f" (and {len(rest):,} like it)" if rest else "") for first, *rest in kinds]
+    return [*lines, "  --verbose lists them all"] if len(troubled) > len(lines) else lines

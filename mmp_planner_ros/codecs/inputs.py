@@ -47,7 +47,7 @@ class Input:
     def played_as(self, topic: str, type_name: str) -> str | None:
         """The nodes' topic for a recorded one; None if it keeps its name."""
         if self is IMAGE:
-            return self.topics[2 * _is_rectified(topic) + ("Compressed" in type_name)]
+            return _played_image("rect" if _is_rectified(topic) else "raw", "Compressed" in type_name)
         if harmless := [name for name in self.topics if name.startswith("mmp/recorded_")]:
             return harmless[0]  # the robot would obey a command under its recorded name
         return self._named(topic) or next(iter(self.topics), None)
@@ -62,6 +62,10 @@ def _short(type_name: str) -> str:
 
 def _is_rectified(image_topic: str) -> bool:
     return "rect" in re.split(r"[/_]", image_topic) or "rectified" in image_topic
+
+
+def _played_image(kind: str, compressed: bool) -> str:
+    return f"mmp/recorded_image_{kind}/compressed" if compressed else f"mmp/recorded_image_{kind}"
 
 
 def _statuses(*actions: str) -> tuple[str, ...]:
@@ -216,11 +220,7 @@ CLOUD = Input(
 IMAGE = Input(
     "colours that grid",
     ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"),
-    tuple(
-        f"mmp/recorded_image_{kind}{transport}"
-        for kind in ("raw", "rect")
-        for transport in ("", "/compressed")
-    ),
+    tuple(_played_image(kind, compressed) for kind in ("raw", "rect") for compressed in (False, True)),
     decode_image,
     lambda mapper, topic, image: mapper.add_image(replace(image, rectified=_is_rectified(topic))),
     depth=50,

@@ -80,7 +80,7 @@ class _Points:
         message, field = self._message, self.fields[name]
         if field.datatype not in _TYPES:
             raise MmpError(f"the cloud's field {name} has the unknown datatype {field.datatype}")
-        dtype = np.dtype("<>"[bool(message.is_bigendian)] + (as_type or _TYPES[field.datatype]))
+        dtype = np.dtype((">" if message.is_bigendian else "<") + (as_type or _TYPES[field.datatype]))
         if field.offset + dtype.itemsize > message.point_step:
             raise MmpError(f"the cloud's field {name} ends outside its point_step of {message.point_step}")
         shape, strides = (message.height, message.width), (self._row_step, message.point_step)

@@ -19,11 +19,10 @@ def main() -> int:
         from .lesson import Lesson, teach
         from .picture import draw
 
-        lessons = (
-            [Lesson.of_scene(arguments.scene)]
-            if arguments.scene
-            else [Lesson.in_a_warehouse(), Lesson.in_a_park()]
-        )
+        if arguments.scene:
+            lessons = [Lesson.of_scene(arguments.scene)]
+        else:
+            lessons = [Lesson.in_a_warehouse(), Lesson.in_a_park()]
         rows = []
         for lesson in lessons:
             with TemporaryDirectory(prefix="mmp-demo-") as folder:

@@ -133,8 +133,8 @@ def _outcome(lesson: Lesson, message: Any) -> Outcome:
     for route in lesson.held_out:
         try:
             plans.append(navigator.route(route[0], route[-1]))
-        except MmpError:  # as in `mmp eval`, the straight line stands in
-            plans.append(route[[0, -1]])
+        except MmpError:  # as in `mmp eval`, the robot stays at the start
+            plans.append(route[[0, 0]])
     return Outcome(costmap, plans, fmean(map(separation, lesson.held_out, plans)))
 
 

@@ -1,1 +1,1 @@
-"""What the teacher did: routes, cut from drives, each with the ground round it."""
+"""What the teacher did: routes, cut from drives, each with the terrain round it."""

@@ -10,24 +10,24 @@ import numpy as np
 
 from ..arrays import FloatArray
 
-# Every constant of the cutting is here. Distances are metres, times seconds.
+# Distances are in metres, and times in seconds.
 LONGEST = 200.0  # a drive that goes on for longer without a stop is cut
-SPACING = 0.1  # the robot stands still until it is this far from its last point,
-JITTER_SPACING, MAX_SPACING = 2.5, 0.8  # or this many times the poses' jitter, up to a limit
+SPACING = 0.1  # the robot counts as standing until it is this far from its last point
+JITTER_SPACING, MAX_SPACING = 2.5, 0.8  # noisy poses widen that to this multiple of their jitter, and so far
 JITTER_POSES = 20  # over which jitter is averaged
-STOP, TURNING_STOP = (
-    2.5,
-    4.0,
-)  # standing this long ends a trip, and so does turning on the spot for the second;
-LONGEST_STOP = 10.0  # proportionally longer where the spacing is wider, up to this
-TURN = 0.3  # radians of turning that are not standing
+STOP = 2.5  # standing this long ends a trip
+TURNING_STOP = 4.0  # and so does turning on the spot this long
+LONGEST_STOP = 10.0  # both grow with the spacing, up to this
+TURN = 0.3  # radians: a robot that has turned this far is not standing
 MIN_SPAN = 2.0  # a trip whose ends are closer than this goes nowhere, unless a wall is between them
-SCRAP = 0.5  # shorter than this is not worth a verdict
+SCRAP = 0.5  # a shorter piece gets no verdict
 LOOP = 4.0  # driving this many times the distance between two points in sight of each other is a loop,
-MIN_LOOP, WIDEST_LOOP = 0.6, 3.0  # once it is longer than the first, and they are nearer than the second
+MIN_LOOP = 0.6  # if it is at least this long,
+WIDEST_LOOP = 3.0  # and the points are at most this far apart
 MANOEUVRE = 3.0  # a shorter loop, such as backing up, is erased; a longer one is cut at its far end
-JUMP, ACCELERATION = 0.4, 2.0  # a step this much longer than speed and acceleration (m/s²) allow is a jump
-BLIND_TIME, BLIND_STEP = 2.0, 1.5  # after so long without a pose, the way over so long a step is unknown
+ACCELERATION = 2.0  # m/s²
+JUMP = 0.4  # a step this much longer than speed and acceleration allow is a jump of localisation
+BLIND_TIME, BLIND_STEP = 2.0, 1.5  # a step over both of these is a gap in the poses
 
 InSight = Callable[[FloatArray, FloatArray], bool]
 

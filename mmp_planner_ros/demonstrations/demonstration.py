@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -38,6 +40,14 @@ class Verdict:
     def __str__(self) -> str:
         summary = {None: self.outcome, True: FOLLOWED, False: NOT_FOLLOWED}[self.followed]
         return ": ".join(filter(None, [self.name, summary, self.reason]))
+
+
+def by_kind(verdicts: Iterable[Verdict]) -> list[list[Verdict]]:
+    """Groups whose reasons differ only in numbers and in the trips named, the largest first."""
+    kinds = defaultdict(list)
+    for verdict in verdicts:
+        kinds[verdict.outcome, re.sub(r"conflicts with .*,|[-\d.]+", "", verdict.reason)].append(verdict)
+    return sorted(kinds.values(), key=len, reverse=True)
 
 
 @dataclass(frozen=True, eq=False)

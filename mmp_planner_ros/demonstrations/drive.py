@@ -60,14 +60,14 @@ class Drive:
         transforms, mover = self._transforms, self._transforms.mover
         if not (mover and self._fusion) or (self._prefer_odometry and transforms.odometry):
             return False
-        return transforms.root(mover.child) == transforms.root(self._fusion.frame)
+        return transforms.share_a_tree(mover.child, self._fusion.frame)
 
     def position(self, stamp: float, by_odometry: bool) -> Rigid:
         """Where the robot was in the map's frame."""
         transforms, base = self._transforms, self._transforms.base
         if not (by_odometry and transforms.odometry):
             return transforms.lookup(base, self._fusion.frame, stamp)
-        if transforms.root(base) != transforms.root(transforms.odometry.child):
+        if not transforms.share_a_tree(base, transforms.odometry.child):
             base = transforms.odometry.child
         return transforms.by_odometry(base, self._fusion.frame, stamp)
 
@@ -83,7 +83,7 @@ class Drive:
         self._began = stamp if math.isnan(self._began) else self._began
         self.obstacles.advance(stamp)
         try:
-            pose = _from_above(self.position(stamp, by_odometry))
+            pose = self.position(stamp, by_odometry).from_above()
         except MmpError as error:
             return outcomes + self._leave_out(str(error))
         if self.autonomy.drives(stamp, pose[:2], frame, partial(self._motion, pose, by_odometry)):
@@ -135,7 +135,7 @@ class Drive:
             )
         except MmpError:
             return None
-        x, y, turn = _from_above(before.inverse().compose(after))
+        x, y, turn = before.inverse().compose(after).from_above()
         forward, left = Pose(yaw=-turn / 2).apply((x, y))  # a chord of an arc lies at half its turn
         return Motion(pose[:2], pose.rotation @ (x, y) / WINDOW, np.array([forward, left, turn]) / WINDOW)
 
@@ -163,11 +163,10 @@ class Drive:
             name = self._next_name(stamps[0], stamps[-1])
             if not fault and self._frame != self._fusion.frame:
                 fault = f'the grid changed its frame from "{self._frame}" to "{self._fusion.frame}"'
-            outcome = (
-                Verdict(name, "rejected", fault)
-                if fault
-                else pair(name, points, self._fusion, stamps[-1], abandoned)
-            )
+            if fault:
+                outcomes.append(Verdict(name, "rejected", fault))
+                continue
+            outcome = pair(name, points, self._fusion, stamps[-1], abandoned)
             if isinstance(outcome, Demonstration):
                 since = stamps[0] if abandoned is None else self._abandoned.since
                 outcome = replace(
@@ -196,9 +195,3 @@ class Drive:
         """With the seconds since the first pose, by which to find the trip in a recording."""
         self._count += 1
         return f"{self._name} {self._count} ({start - self._began:.0f}-{end - self._began:.0f} s)"
-
-
-def _from_above(pose: Rigid) -> Pose:
-    """Unlike `Rigid.flattened`, at any tilt."""
-    x, y, _, qx, qy, qz, qw = pose
-    return Pose(x, y, math.atan2(2 * (qw * qz + qx * qy), 1 - 2 * (qy * qy + qz * qz)))

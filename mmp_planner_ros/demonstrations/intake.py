@@ -69,9 +69,8 @@ class Intake:
             if static:
                 deliver()
             else:
-                self._receive(
-                    transform.child, transform.stamp, self.transforms.links.get(transform.child), deliver
-                )
+                link = self.transforms.links.get(transform.child)
+                self._receive(transform.child, transform.stamp, link, deliver)
         return self._advance()
 
     def add_odometry(self, transform: Transform, topic: str = "") -> list[Outcome]:
@@ -92,7 +91,7 @@ class Intake:
 
     def add_plan(self, plan: StampedPath) -> list[Outcome]:
         """A plan of Nav2's. Nothing is learned while the robot follows it."""
-        if self._follows:
+        if self._reads_poses:
             self._drive.autonomy.note_plan(self._dated(plan.stamp), plan)
         return self._advance()
 
@@ -113,7 +112,9 @@ class Intake:
 
     def add_costmap(self, topic: str, lethal: LethalCells | LethalPatch) -> list[Outcome]:
         """One of Nav2's live costmaps, or an update of the one on `topic`."""
-        self._drive.obstacles.note(topic, self._dated(lethal.stamp) if self._follows else -math.inf, lethal)
+        self._drive.obstacles.note(
+            topic, self._dated(lethal.stamp) if self._reads_poses else -math.inf, lethal
+        )
         return self._advance()
 
     def set_autonomous(self, on: bool, action: str = "") -> list[Outcome]:
@@ -167,24 +168,23 @@ class Intake:
             ahead = max((link.stamps[-1] for link in self._streams().values()), default=0) - self._now
             if PATIENCE < ahead < math.inf and self._ticks - self._last_pose_tick < 2:
                 return f"the robot's poses trail its other transforms: {clocks_differ(ahead)}"
-            if self._follows and not self._pose_links():
+            if self._reads_poses and not self._pose_links():
                 if faults := self.transforms.second_parents():
                     return faults[0]
                 frame = self.transforms.base or "base_link or base_footprint"
                 return f"no pose has come: no odometry, pose topic or moving transform to {frame}"
-            if self._follows:
+            if self._reads_poses:
                 self._drive.position(math.inf, by_odometry=not self.follows_tf)
         except MmpError as error:
             return str(error)
         return None
 
     @property
-    def _follows(self) -> bool:
-        """Whether the robot's poses are read."""
+    def _reads_poses(self) -> bool:
         return self.teaching or self.takeovers
 
     def _set_mode(self, teaching: bool, takeovers: bool) -> list[Outcome]:
-        if not self._follows:
+        if not self._reads_poses:
             self._drive.restart(self._now)
         elif teaching != self.teaching or not (teaching or takeovers):
             self._close_drive()
@@ -246,7 +246,7 @@ class Intake:
 
     def _advance(self) -> list[Outcome]:
         now = self._now
-        if self._follows and now > -math.inf and self._ticks - self._last_pose_tick < SILENT_TICKS:
+        if self._reads_poses and now > -math.inf and self._ticks - self._last_pose_tick < SILENT_TICKS:
             self._follow_drive(self._settled(now))
         else:
             self._catch_up(math.inf)
@@ -263,7 +263,7 @@ class Intake:
             self._outcomes += self._drive.step()
 
     def _close_drive(self) -> None:
-        if self._follows:
+        if self._reads_poses:
             self._follow_drive(math.inf)
         self._catch_up(math.inf)
         if self.teaching and not self.fusion:

@@ -17,7 +17,7 @@ TIMEOUT = 0.5  # seconds for which twist_mux gives an input the robot after each
 WINDOW = 1.0  # seconds over which motion is measured, and by which it may trail its command
 STANDING = 0.1  # m/s
 NOISE = np.array([0.1, 0.1, 0.2])  # by which a twist may differ from its command,
-GAIN = 1 / 3, 1.3  # after these factors for wheels that slip or are badly calibrated
+LEAST_GAIN, MOST_GAIN = 1 / 3, 1.3  # after these factors, for wheels that slip or are badly calibrated
 ON_PLAN = 0.75  # metres from a plan within which the robot is following it
 
 
@@ -92,7 +92,7 @@ def _defies(motion: Motion, commands: FloatArray) -> bool:
     if not len(commands):
         return False
     share = min(motion.speed / max(np.hypot(*commands[:, :2].T).max(), STANDING), 1.0)
-    possible = np.vstack([commands * share * GAIN[0], commands * GAIN[1]])
+    possible = np.vstack([commands * share * LEAST_GAIN, commands * MOST_GAIN])
     low, high = possible.min(axis=0) - NOISE, possible.max(axis=0) + NOISE
     return bool(((motion.twist < low) | (motion.twist > high)).any())
 

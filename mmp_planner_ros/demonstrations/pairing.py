@@ -1,4 +1,4 @@
-"""Giving a route the ground that was known round it."""
+"""Giving a route the terrain that was known round it."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ SPOTS = 16  # along a route, that stand for all of it
 def pair(
     name: str, points: FloatArray, fusion: MapFusion, stamp: float | None, abandoned: FloatArray | None = None
 ) -> Outcome:
-    """`points` are in the ground's frame. Frames are taken to lie as they did at `stamp`; None is now."""
+    """`points` are in the terrain's frame. Frames are taken to lie as they did at `stamp`; None is now."""
     try:
         grid = fusion.around(*needed_terrain(points, fusion.layers, abandoned), stamp)
         if grid and grid.geometry.contains(points_at(points, np.linspace(0, 1, 1000))).any():
@@ -35,9 +35,9 @@ def pair(
 
 
 class GivenRoutes:
-    """Routes from a file, to be laid over the ground of a recording. Their `stamps` tell only their speed.
+    """Routes from a file, to be laid over the terrain of a recording. Their `stamps` tell only their speed.
 
-    Each is paired once a rolling window has passed over all of it and moved on, before that ground is
+    Each is paired once a rolling window has passed over all of it and moved on, before that terrain is
     forgotten; the rest at the end.
     """
 

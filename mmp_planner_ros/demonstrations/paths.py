@@ -35,7 +35,7 @@ class StampedPath:
         return max(self.stamp, 0.0 if self.stamps is None else float(self.stamps.max()))
 
     def in_frame(self, frame: str, transforms: Transforms) -> FloatArray:
-        """(n, 2) points, each moved as at its own time; as at the path's, or now, if history is too short."""
+        """(n, 2) points, by the transform at each one's stamp; failing that, at the path's, or the newest."""
         if self.frame in ("", frame):
             return self.points[:, :2]
         if self.stamps is not None and self.stamps.all():
@@ -68,11 +68,8 @@ class PathQueue:
         self._count += 1
         name = name or f"path {self._count}"
         if len(self._early) + len(self._stuck) >= MAX_WAITING_PATHS:
-            return [
-                Verdict(
-                    name, "rejected", f"{MAX_WAITING_PATHS:,} paths already wait for a grid or a transform"
-                )
-            ]
+            reason = f"{MAX_WAITING_PATHS:,} paths already wait for a grid or a transform"
+            return [Verdict(name, "rejected", reason)]
         self._early.append(_Waiting(due, self._ticks, name, path))
         return []
 
@@ -96,7 +93,7 @@ class PathQueue:
         return self._fusion.frames, len(transforms.links), transforms.odometry, self._ticks
 
     def _placeable(self, due: float) -> float | None:
-        """The time as at which to combine grids of several frames: `due`, or else now."""
+        """The time at which grids of several frames can be combined: `due`, or None for now."""
         with suppress(MissingTransformError):
             if due > -math.inf and self._fusion.poses(due):
                 return due

@@ -1,1 +1,1 @@
-"""Scenes, maps, paths, models and bags on disk."""
+"""Scenes, maps, tables of routes, priors and models on disk."""

@@ -12,10 +12,12 @@ import numpy as np
 from ..arrays import FloatArray
 from ..errors import MmpError
 from .reading import quoted
-from .tables import SEPARATORS, cells_of, decimal
+from .tables import SEPARATORS, cells_of, decimal, headings_of
 
 PAIR_COLUMNS = ("start_x", "start_y", "goal_x", "goal_y")
 TITLE_LINES = 100  # how far down the header is looked for
+EPOCH = 1e8  # a larger first value is a date, in seconds since 1970 or a smaller unit
+LARGEST_YAW = 7  # radians, a little over a full turn
 
 _METRES = re.compile(r"\b(in )?(m|met(er|re)s?)\b")
 _ROUTE_ID = re.compile(r"(path|route|track|traj|trajectory|trip|run)(id|name|no)?")
@@ -42,8 +44,9 @@ class Layout(NamedTuple):
 def route_layout(lines: Sequence[str], prefer_degrees: bool) -> Layout:
     """`lines` are the first of the file."""
     degrees = _in_degrees(lines, [""])
-    layout = (prefer_degrees and degrees) or _by_header(lines, _route_columns) or degrees
-    layout = layout or _without_header(lines)
+    if degrees and prefer_degrees:
+        return degrees
+    layout = _by_header(lines, _route_columns) or degrees or _without_header(lines)
     if layout is None:
         raise MmpError("there are no columns x and y in metres; expected a header such as path_id,x,y")
     return layout
@@ -51,7 +54,9 @@ def route_layout(lines: Sequence[str], prefer_degrees: bool) -> Layout:
 
 def pair_layout(lines: Sequence[str], prefer_degrees: bool) -> Layout:
     degrees = _in_degrees(lines, ["start", "goal"])
-    layout = (prefer_degrees and degrees) or _by_header(lines, _pair_columns) or degrees
+    if degrees and prefer_degrees:
+        return degrees
+    layout = _by_header(lines, _pair_columns) or degrees
     if layout is None:
         raise MmpError(f"there is no header with the columns {','.join(PAIR_COLUMNS)}")
     return layout
@@ -61,9 +66,10 @@ def _by_header(lines: Sequence[str], find: Callable[[list[str]], list[int] | Non
     """A title may mention x and y too, so the header is the line that has their numbers under it."""
     candidates = []
     for index, line in enumerate(lines[:TITLE_LINES]):
-        heading = line.strip(" #%") if re.search("(?i)[xy]|ing|lat", line) else ""
+        if not re.search("(?i)[xy]|ing|lat", line):  # a quick test for x, easting or latitude
+            continue
         for separator in SEPARATORS:
-            header = cells_of(re.sub(r"\s+([(\[])", r"\1", heading), separator)
+            header = headings_of(line, separator)
             if not (columns := find(header)):
                 continue
             layout = Layout(separator, index + 1, len(header), columns, *_id_column(header))
@@ -72,7 +78,8 @@ def _by_header(lines: Sequence[str], find: Callable[[list[str]], list[int] | Non
             numeric = len(row) > max(columns) and all(decimal(row[at]) is not None for at in columns)
             if numeric and (separator != " " or len(row) == len(header)):
                 return layout
-            candidates += [layout] * (separator != " ")
+            if separator != " ":
+                candidates.append(layout)
     return candidates[-1] if candidates else None  # reading it will name the fault
 
 
@@ -141,23 +148,19 @@ def _route_columns(header: list[str]) -> list[int] | None:
 
 
 def _without_header(lines: Sequence[str]) -> Layout | None:
+    """From the first line that is mostly numbers."""
     for index, line in enumerate(lines[:TITLE_LINES]):
         for separator in ";\t|, ":  # a comma may also be the decimal mark
             cells = cells_of(line, separator)
-            if line.startswith("#") or sum(decimal(cell) is not None for cell in cells) < max(
-                len(cells) / 2, 2
-            ):
+            numeric = sum(decimal(cell) is not None for cell in cells)
+            if line.startswith("#") or numeric < max(len(cells) / 2, 2):
                 continue
             above = next((line for line in lines[:index][::-1] if line.strip()), "#")
-            if not above.startswith("#") and sum(map(bool, cells_of(above, separator))) >= 2 + (
-                separator == " "
-            ) * (len(cells) - 2):
-                return None  # a header, of something else
-            rows = [
-                row
-                for line in lines[index:]
-                if len(row := cells_of(line, separator)) == len(cells) and any(row)
-            ]
+            headings = len(cells) if separator == " " else 2  # the fewest that a title would not have
+            if not above.startswith("#") and sum(map(bool, cells_of(above, separator))) >= headings:
+                return None  # a header, of other columns than ours
+            rows = [cells_of(line, separator) for line in lines[index:]]
+            rows = [row for row in rows if len(row) == len(cells) and any(row)]
             return Layout(separator, index, len(cells), *_columns_by_values(rows))
     return None
 
@@ -202,21 +205,22 @@ def _ground_plane(values: FloatArray, xyz: list[int]) -> list[int]:
 def _starts_with_x(values: FloatArray) -> bool:
     """Whether the first column cannot be a time or an id, or the third is a heading or a constant."""
     first, third = values[:, 0], values[:, 2]
-    if first[0] > 1e8:
+    if first[0] > EPOCH:
         return False
-    steps = np.diff(values[:, :2], axis=0) @ np.array([1, 1j])
-    off_course = np.abs(np.angle(steps * np.exp(-1j * third[1:])))[steps != 0]
-    if (
-        len(off_course) > 2
-        and np.ptp(third)
-        and np.abs(third).max() < 7
-        and np.percentile(off_course, 75) < 0.2
-    ):
+    if _is_heading(third, values[:, :2]):
         return True
     whole = (first == first.round()).all()
     if first.min() < 0 or ((np.diff(first) < 0).any() and not (whole and _in_runs(first))):
         return True
     return not np.ptp(third) and not whole and first[0] != 0
+
+
+def _is_heading(column: FloatArray, points: FloatArray) -> bool:
+    """Whether it holds radians that point along the route."""
+    steps = np.diff(points, axis=0) @ np.array([1, 1j])
+    off_course = np.abs(np.angle(steps * np.exp(-1j * column[1:])))[steps != 0]
+    is_angle = np.ptp(column) > 0 and np.abs(column).max() < LARGEST_YAW
+    return bool(is_angle and len(off_course) > 2 and np.percentile(off_course, 75) < 0.2)
 
 
 def _in_runs(column: FloatArray) -> bool:
@@ -228,7 +232,7 @@ def _in_runs(column: FloatArray) -> bool:
 def _starts_with_id(values: FloatArray) -> bool:
     first = values[:, 0]
     return bool(
-        (first == first.round()).all() and first[0] < 1e8 and _in_runs(first) and np.ptp(values[:, 2])
+        (first == first.round()).all() and first[0] < EPOCH and _in_runs(first) and np.ptp(values[:, 2])
     )
 
 
@@ -236,4 +240,4 @@ def _starts_with_time(values: FloatArray) -> bool:
     """Whether the first column is a date or a count, or the third is too large for a yaw or a speed."""
     first, third = values[:, 0], values[:, 2]
     counts = first[0] in (0, 1) and (np.diff(first) == 1).all()
-    return bool(first[0] > 1e8 or (np.ptp(third) and (counts or np.abs(third).max() > 7)))
+    return bool(first[0] > EPOCH or (np.ptp(third) and (counts or np.abs(third).max() > LARGEST_YAW)))

@@ -22,9 +22,9 @@ from .reading import reading
 SUFFIXES = (".tif", ".tiff", ".geotiff")
 FINEST, COARSENED = 0.1, 0.25  # metres a cell: pixels finer than the first are averaged to the second
 READ_WHOLE = 4_000_000  # cells; a larger image is read only round the routes,
-MARGINS = (60.0, 150.0)  # with a quarter of their span to spare, within these metres
+LEAST_MARGIN, MOST_MARGIN = 60.0, 150.0  # with a quarter of their span to spare, within these metres
 REACH = 200.0  # metres of a large image that are read round a robot
-HEIGHTS = (-500.0, 9000.0)  # metres; any other is a mark for no data that the file does not declare
+LOWEST, HIGHEST = -500.0, 9000.0  # metres; any other height is an undeclared mark for no data
 _GEO_KEYS = 34735  # the TIFF tag
 _FOOT = 0.3048
 
@@ -99,7 +99,7 @@ class Aerial:
 
     def _box_round(self, points: FloatArray) -> FloatArray:
         points = np.clip(points, *self.bounds)
-        margin = float(np.clip(np.ptp(points, axis=0).max() / 4, *MARGINS))
+        margin = float(np.clip(np.ptp(points, axis=0).max() / 4, LEAST_MARGIN, MOST_MARGIN))
         return np.clip([points.min(axis=0) - margin, points.max(axis=0) + margin], *self.bounds)
 
     def read(self, box: FloatArray) -> Grid:
@@ -107,12 +107,8 @@ class Aerial:
         low, high = (np.clip(box, *self.bounds) - self._origin) / self.resolution
         first = np.floor(low + 0.01)
         cols, rows = np.maximum(np.ceil(high - 0.01) - first, 1).astype(int).tolist()
-        require_within(
-            f"cells to read of {self.name}",
-            rows * cols,
-            MAX_AERIAL_CELLS,
-            "crop it, or give routes nearer together",
-        )
+        advice = "crop it, or give routes nearer together"
+        require_within(f"cells to read of {self.name}", rows * cols, MAX_AERIAL_CELLS, advice)
         geometry = Geometry((rows, cols), self.resolution, Pose(*(self._origin + first * self.resolution)))
         layers = {name: np.full((rows, cols), np.nan, np.float32) for name in self.layers}
         for file in sorted(self._files, key=lambda file: -file.pixel):  # so that the finest is on top
@@ -134,15 +130,12 @@ class Windows:
 
     def moved_to(self, point: FloatArray) -> Grid | None:
         """A new grid, if the robot needs one."""
-        aerial = self._aerial
-        if self._centre is not None and (
-            not aerial.is_large or math.dist(point, self._centre) < self.reach / 4
-        ):
+        aerial, centre = self._aerial, self._centre
+        if centre is not None and (not aerial.is_large or math.dist(point, centre) < self.reach / 4):
             return None
         self._centre = point
-        return aerial.read(
-            np.array([point - self.reach, point + self.reach]) if aerial.is_large else aerial.bounds
-        )
+        near = np.array([point - self.reach, point + self.reach])
+        return aerial.read(near if aerial.is_large else aerial.bounds)
 
 
 @contextmanager
@@ -253,7 +246,7 @@ def _values(dataset: Any, stored: Any) -> FloatArray:
         values, missing = np.array(channels), missing | (alpha == 0)
     elif _holds_heights(dataset):
         values = (raw * dataset.scales[0] + dataset.offsets[0]) * _metres_a_unit(dataset)
-        missing |= ~((HEIGHTS[0] < values[0]) & (values[0] < HEIGHTS[1]))
+        missing |= ~((values[0] > LOWEST) & (values[0] < HIGHEST))
     elif raw.dtype.kind == "f":  # reflectance, or the usual levels
         values = raw * (255 if np.nanmax(raw, initial=0, where=~missing) <= 2 else 1)
     else:

@@ -43,7 +43,7 @@ def read_gpx(path: str | Path) -> dict[str, FloatArray]:
                     [(at.latitude, at.longitude, at.time and at.time.timestamp()) for at in points], float
                 )
         if not paths:
-            raise MmpError("there is no track or route" + ", only waypoints" * bool(document.waypoints))
+            raise MmpError("there is no track or route" + (", only waypoints" if document.waypoints else ""))
     return paths
 
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import math
 import zlib
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -35,6 +37,13 @@ def save_model(model: Model, path: str | Path) -> None:
 def load_model(path: str | Path) -> Model:
     with reading(path, MAX_MODEL_BYTES) as file:
         return model_from_json(file.read_bytes())
+
+
+def is_model(path: str | Path) -> bool:
+    """Whether a file begins as a model does, be it damaged or of a later release."""
+    with suppress(MmpError), reading(path, math.inf) as file, file.open("rb") as content:
+        return f'"{FORMAT}"'.encode() in content.read(100)
+    return False
 
 
 def model_to_json(model: Model) -> str:
@@ -80,10 +89,10 @@ def model_from_json(text: str | bytes) -> Model:
 
 
 def _model(document: dict[str, Any]) -> Model:
-    recipe = _recipe(document["recipe"])
-    size, scaling = len(recipe.names), document["scaling"]
+    spec = _spec(document["recipe"])
+    size, scaling = len(spec.names), document["scaling"]
     return Model(
-        recipe,
+        spec,
         Scaling(
             int(indices(scaling, "count", 2**53)),
             numbers(scaling, "mean", size),
@@ -91,7 +100,7 @@ def _model(document: dict[str, Any]) -> Model:
             numbers(scaling, "low", size),
             numbers(scaling, "high", size),
         ),
-        np.array([numbers(document["weights"], name) for name in recipe.names], dtype=float),
+        np.array([numbers(document["weights"], name) for name in spec.names], dtype=float),
         float(numbers(document, "bias")),
         None if document["factor"] is None else Factor.from_json(document["factor"], size),
         str(document["method"]),
@@ -102,7 +111,7 @@ def _model(document: dict[str, Any]) -> Model:
     )
 
 
-def _recipe(entry: dict[str, Any]) -> FeatureSpec:
+def _spec(entry: dict[str, Any]) -> FeatureSpec:
     layers = tuple(map(str, entry["layers"]))
     classes = {name: tuple(map(int, labels)) for name, labels in entry["classes"].items()}
     if not classes.keys() <= set(layers):

@@ -49,9 +49,8 @@ def read_timed_paths(
     for name, points in paths.items():
         routes |= _split_at_jumps(points, name or Path(path).stem) if name in logs else {name: points}
     timed = {name: rows for name, rows in routes.items() if rows.shape[1] > 2 and np.isfinite(rows).all()}
-    return {name: rows[:, :2].copy() for name, rows in routes.items()}, {
-        name: rows[:, 2].copy() for name, rows in timed.items()
-    }
+    stamps = {name: rows[:, 2].copy() for name, rows in timed.items()}
+    return {name: rows[:, :2].copy() for name, rows in routes.items()}, stamps
 
 
 def read_pairs(path: str | Path, frame: str | None = "map") -> dict[str, FloatArray]:
@@ -128,16 +127,7 @@ def _records(
     numbers, needed = Numbers(layout.separator), max(*layout.coordinates, layout.id or 0) + 1
     for line, row in numbered_rows(lines, layout.separator, layout.start + 1):
         cells = [row[at].strip() if at < len(row) else "" for at in layout.coordinates]
-        # A log of several topics has rows with no position.
-        if layout.id is None and (row[0].startswith("#") or not any(cells)):
-            continue
-        if all(cell.strip("()[]").lower() in ("m", "deg") for cell in cells):  # units, under the header
-            continue
-        if (
-            layout.degrees and len(cells) == 2 and all(cell.lower() in ("", "nan") for cell in cells)
-        ):  # no fix
-            continue
-        if _SUMMARY.fullmatch(row[0].strip()) and (layout.id != 0 or None in map(decimal, cells)):
+        if _is_no_point(row, cells, layout):
             continue
         try:
             if len(row) < needed or "".join(row[layout.width :]).strip():
@@ -150,6 +140,17 @@ def _records(
         except MmpError as error:
             raise MmpError(f"line {line}: {error}") from error
     numbers.require_one_meaning()
+
+
+def _is_no_point(row: list[str], coordinates: list[str], layout: Layout) -> bool:
+    """Whether a row is a comment, another topic's, a line of units, a lost fix or a total."""
+    if layout.id is None and (row[0].startswith("#") or not any(coordinates)):
+        return True
+    if all(cell.strip("()[]").lower() in ("m", "deg") for cell in coordinates):
+        return True
+    if layout.degrees and len(coordinates) == 2 and all(cell.lower() in ("", "nan") for cell in coordinates):
+        return True
+    return bool(_SUMMARY.fullmatch(row[0].strip())) and (layout.id != 0 or None in map(decimal, coordinates))
 
 
 def _grouped(records: Iterable[_Record], one_row_each: bool) -> dict[str, FloatArray]:
@@ -189,11 +190,8 @@ def _without_sums(groups: dict[str, FloatArray], are_pairs: bool) -> dict[str, F
         name: points for name, points in groups.items() if len(points) > row or not _SUMMARY.fullmatch(name)
     }
     rows = np.concatenate([np.empty((0, 2)), *(each[:, :2] for each in groups.values())]).reshape(-1, 2 * row)
-    if (
-        len(rows) > 5
-        and np.allclose(rows[:-1].sum(axis=0), rows[-1], atol=0.01)
-        and np.abs(rows[-1]).max() > np.abs(rows[:-1]).max()
-    ):
+    adds_up = len(rows) > 5 and np.allclose(rows[:-1].sum(axis=0), rows[-1], atol=0.01)
+    if adds_up and np.abs(rows[-1]).max() > np.abs(rows[:-1]).max():
         name, points = groups.popitem()
         groups |= {name: points[:-row]} if len(points) > row else {}
     return groups

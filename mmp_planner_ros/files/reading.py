@@ -13,6 +13,7 @@ import yaml
 
 from ..errors import MmpError, concerning
 from ..limits import MAX_YAML_BYTES, require_within
+from ..words import printable
 
 
 @contextmanager
@@ -23,12 +24,8 @@ def reading(path: str | Path, max_bytes: float) -> Iterator[Path]:
         with concerning(path):
             if not file.is_file():
                 raise MmpError("this is not a file" if file.exists() else "no such file")
-            require_within(
-                "bytes in the file",
-                file.stat().st_size,
-                max_bytes,
-                "check that it is the right file, or split it",
-            )
+            advice = "check that it is the right file, or split it"
+            require_within("bytes in the file", file.stat().st_size, max_bytes, advice)
             yield file
     except UnicodeDecodeError as error:
         raise MmpError(f"{path}: this is not UTF-8 text; save it as UTF-8") from error
@@ -38,7 +35,7 @@ def reading(path: str | Path, max_bytes: float) -> Iterator[Path]:
 
 def quoted(text: str) -> str:
     """A piece of a user's file, short and on one line, for a message."""
-    shown = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text[:40])
+    shown = printable(text[:40])
     return f'"{shown}…"' if len(text) > 40 else f'"{shown}"'
 
 
@@ -137,8 +134,6 @@ def _entries(text: str) -> list[tuple[yaml.Node, yaml.Node]]:
         raise MmpError("this is not a YAML file in UTF-8") from error
     except (RecursionError, ValueError, OverflowError) as error:  # endless nesting, or an impossible escape
         raise MmpError("this is not valid YAML") from error
-    if not isinstance(root, yaml.MappingNode) or not all(
-        isinstance(k, yaml.ScalarNode) for k, _ in root.value
-    ):
-        raise MmpError("expected a YAML file of `key: value` lines")
-    return list(root.value)
+    if isinstance(root, yaml.MappingNode) and all(isinstance(key, yaml.ScalarNode) for key, _ in root.value):
+        return list(root.value)
+    raise MmpError("expected a YAML file of `key: value` lines")

@@ -29,8 +29,8 @@ from .maps import geometry_of, load_map, placement, write_settings
 from .paths import read_timed_paths, write_paths
 from .reading import Settings, quoted
 
-_GROUND = ("overhead", "map", "layers", "elevation")
-_KEYS = ("resolution", "origin", *_GROUND, "paths")
+_TERRAIN = ("overhead", "map", "layers", "elevation")
+_KEYS = ("resolution", "origin", *_TERRAIN, "paths")
 
 _log = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ def load_scene(path: str | Path, paths: str | Path | None = None, map: str | Pat
     if aerial := aerial_of(path, map):
         routes, stamps = _routes(path, paths, aerial.frame)
         return Scene(aerial.around(_points(routes)), routes, stamps)
-    return Scene(_ground(Settings(path), map), *_routes(path, paths, "map"))
+    return Scene(_terrain(Settings(path), map), *_routes(path, paths, "map"))
 
 
 def load_parts(path: str | Path, paths: str | Path | None, map: str | Path | None) -> Iterator[Scene]:
@@ -84,7 +84,7 @@ def load_parts(path: str | Path, paths: str | Path | None, map: str | Path | Non
 def load_terrain(path: str | Path, near: FloatArray | None = None) -> Grid:
     """A scene's grid alone: its routes are not read. Of a large GeoTIFF, the part `near` some points."""
     aerial = aerial_of(path)
-    return aerial.around(near) if aerial else _ground(Settings(path), None)
+    return aerial.around(near) if aerial else _terrain(Settings(path), None)
 
 
 def aerial_of(path: str | Path, map: str | Path | None = None) -> Aerial | None:
@@ -138,7 +138,8 @@ def _routes(
     routes: dict[str, FloatArray] = {}
     for track, points in tracks.items():
         legs = _legs(points) if epsg_of(frame) else []
-        routes |= {} if legs else {track: points}
+        if not legs:
+            routes[track] = points
         for number, (leg, along) in enumerate(legs, 1):
             routes[f"{track} {number}"] = leg
             if track in stamps:
@@ -164,8 +165,8 @@ def _points(routes: Mapping[str, FloatArray]) -> FloatArray | None:
     return np.concatenate(list(routes.values())) if routes else None
 
 
-def _ground(settings: Settings, map: str | Path | None) -> Grid:
-    if "image" in settings and not any(key in settings for key in _GROUND):
+def _terrain(settings: Settings, map: str | Path | None) -> Grid:
+    if "image" in settings and not any(key in settings for key in _TERRAIN):
         return load_map(map or settings.path)
     _check_keys(settings)
     if map is None and "map" in settings:
@@ -185,14 +186,13 @@ def _ground(settings: Settings, map: str | Path | None) -> Grid:
 
 def _check_keys(settings: Settings) -> None:
     unknown = [key for key in settings.nodes if key not in _KEYS]
+    unused = [key for key in _KEYS if key not in settings]
     for key in unknown:
-        if meant := difflib.get_close_matches(
-            key, [known for known in _KEYS if known not in settings], 1, 0.7
-        ):
+        if meant := difflib.get_close_matches(key, unused, 1, 0.7):
             raise settings.error(key, f'is not a setting of a scene; did you mean "{meant[0]}"?')
-    if not any(key in settings for key in _GROUND):
+    if not any(key in settings for key in _TERRAIN):
         raise MmpError(
-            f"{settings.path}: a scene needs at least one of {', '.join(_GROUND)}; a map needs image"
+            f"{settings.path}: a scene needs at least one of {', '.join(_TERRAIN)}; a map needs image"
         )
     for key in unknown:
         _log.warning(settings.error(key, f"is ignored; a scene has {', '.join(_KEYS)}"))
@@ -228,7 +228,5 @@ def _check_placement(settings: Settings, geometry: Geometry) -> None:
     """A scene may repeat what its map says, but not contradict it."""
     if "resolution" in settings and not np.isclose(settings.number("resolution"), geometry.resolution):
         raise settings.error("resolution", f"differs from the map's {geometry.resolution}; leave it out")
-    if "origin" in settings and not np.allclose(
-        settings.pose("origin")[:2], geometry.origin[:2], rtol=0, atol=1e-4
-    ):
+    if "origin" in settings and math.dist(settings.pose("origin")[:2], geometry.origin[:2]) > 1e-3:
         raise settings.error("origin", f"differs from the map's {list(geometry.origin)}; leave it out")

@@ -41,12 +41,14 @@ def numbered_rows(lines: Iterable[str], separator: str, first: int) -> Iterator[
 
 def cells_of(line: str, separator: str) -> list[str]:
     """The cells of a single line, however it is quoted."""
-    cells = (
-        line.split()
-        if separator == " "
-        else next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    )
-    return [cell.strip() for cell in cells]
+    if separator == " ":
+        return line.split()
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+
+
+def headings_of(line: str, separator: str) -> list[str]:
+    """The cells of a header, which may be commented out. A unit in brackets stays with its heading."""
+    return cells_of(re.sub(r"\s+([(\[])", r"\1", line.strip(" #%")), separator)
 
 
 def decimal(text: str) -> float | None:

@@ -7,9 +7,10 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime, timezone
+from functools import partial
 
-from .columns import Layout
-from .tables import cells_of, decimal
+from .columns import EPOCH, Layout
+from .tables import decimal, headings_of
 
 _SECONDS = {"ms": 1e-3, "millis": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0}
 _TIME = re.compile(
@@ -17,33 +18,39 @@ _TIME = re.compile(
     rf"(?:in)?(|utc|s|secs?|seconds|{'|'.join(_SECONDS)})"
 )
 _NANOSECONDS = re.compile(r".*(nanosec|nsecs?)")
-EPOCH = 1e8, 1e10  # seconds since 1970 lie between these; more are of a smaller unit
+_LATEST = 1e10  # seconds since 1970; a larger date is in a smaller unit
 
 
 def time_reader(lines: Sequence[str], layout: Layout) -> Callable[[Sequence[str]], float]:
     """What gives a row's time in seconds, or NaN. `lines` are the first of the file."""
-    header = cells_of(re.sub(r"\s+([(\[])", r"\1", lines[layout.start - 1].strip(" #%")), layout.separator)
+    header = headings_of(lines[layout.start - 1], layout.separator)
     names = [re.sub("[^a-z]", "", cell.lower()) for cell in header] if layout.start else []
     fraction = next((at for at, name in enumerate(names) if _NANOSECONDS.fullmatch(name)), None)
     for at, name in enumerate(names):
         if found := _TIME.fullmatch(name):
             unit, rest = _SECONDS.get(found[1], 1.0), fraction if re.search("secs?$", name) else None
-            return lambda row: _seconds(row, at, unit) + (0 if rest is None else _seconds(row, rest, 1e-9))
-    if layout.id is None and min(layout.coordinates) > 0:  # with no heading, only a date is surely a time
-        rest = 1 if min(layout.coordinates) > 2 and layout.width > 13 else None  # ros2 topic echo
-        return lambda row: (
-            seconds + (0 if rest is None else _seconds(row, rest, 1e-9))
-            if (seconds := _seconds(row, 0, 1.0)) > EPOCH[0]
-            else math.nan
-        )
+            return partial(_time, at=at, unit=unit, nanoseconds_at=rest)
+    if layout.id is None and min(layout.coordinates) > 0:
+        is_echo = min(layout.coordinates) > 2 and layout.width > 13  # of `ros2 topic echo --csv`
+
+        def date_in(row: Sequence[str]) -> float:
+            """With no heading, only a date is surely a time."""
+            seconds = _time(row, 0, 1.0, 1 if is_echo else None)
+            return seconds if seconds > EPOCH else math.nan
+
+        return date_in
     return lambda row: math.nan
+
+
+def _time(row: Sequence[str], at: int, unit: float, nanoseconds_at: int | None) -> float:
+    return _seconds(row, at, unit) + (0 if nanoseconds_at is None else _seconds(row, nanoseconds_at, 1e-9))
 
 
 def _seconds(row: Sequence[str], at: int, unit: float) -> float:
     text = row[at].strip() if at < len(row) else ""
     if (value := decimal(text)) is not None:
         value *= unit
-        while math.inf > value > EPOCH[1]:
+        while math.inf > value > _LATEST:
             value /= 1000
         return value
     if found := re.fullmatch(r"(?:(\d{4}-\d\d-\d\d)[T ])?(\d\d:\d\d:\d\d)([.,]\d+)?(Z|[+-][\d:]+)?", text):

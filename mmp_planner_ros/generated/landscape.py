@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from ..arrays import BoolArray, FloatArray
+from ..features.filters import distance_to
 from ..grids import COLOUR, Geometry, Grid
 from .world import World, smooth_noise
 
@@ -15,10 +16,8 @@ RESOLUTION = 0.25
 ROAD_HALF_WIDTH = 1.4  # metres
 ROAD_SPACING = 36.0  # metres
 LAWN, ROAD, TREES, WATER = range(4)
-TASTES = {
-    "road": (5.0, 1.0, 8.0, 40.0),
-    "trees": (4.0, 8.0, 1.0, 40.0),
-}  # cost a metre of each, in that order
+# What a metre of each costs, in that order, to each teacher.
+TASTES = {"road": (5.0, 1.0, 8.0, 40.0), "trees": (4.0, 8.0, 1.0, 40.0)}
 
 
 class _Layout(NamedTuple):
@@ -54,8 +53,7 @@ def _field(random: np.random.Generator, shape: tuple[int, ...], metres: float) -
 
 
 def _distance_to(mask: BoolArray) -> FloatArray:
-    cells = cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-    return np.minimum(cells * RESOLUTION, 1e3)
+    return np.minimum(distance_to(mask, RESOLUTION), 1e3)
 
 
 def _roads(random: np.random.Generator, shape: tuple[int, int]) -> FloatArray:

@@ -14,10 +14,11 @@ from ..arrays import FloatArray
 from ..limits import MAX_VALUES
 from .geometry import Geometry, Window
 from .json_fields import number, pack, unpack
-from .resample import block_at, block_round, hull, overlap, relative
+from .resample import block_round, hull, overlap, relative, tile_at, tiles_under
 
 TILE = 32  # cells a side
 QUANTUM = np.float32(1 / 512)  # values are multiples of this, so that a file holds them exactly
+LARGEST = 60  # so that those multiples fit 16 bits
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,17 +40,18 @@ class Field:
         """The field with `values` added over a `block` of whole tiles."""
         tiles = dict(self.tiles)
         values = (np.round(values / QUANTUM) * QUANTUM).astype(np.float32)
-        for row in range(block[0].start // TILE, block[0].stop // TILE):
-            for col in range(block[1].start // TILE, block[1].stop // TILE):
-                if (part := values[relative(_cells_of((row, col)), block)]).any():
-                    tiles[row, col] = np.clip(part + tiles.get((row, col), 0), -60, 60)
+        for key, _, in_block in tiles_under(block, TILE):
+            if values[in_block].any():
+                tiles[key] = np.clip(values[in_block] + tiles.get(key, 0), -LARGEST, LARGEST)
         return Field(self.resolution, tiles)
 
     def under(self, geometry: Geometry) -> tuple[Geometry, FloatArray] | None:
         """One array for the tiles that `geometry` can see, and where it lies. None if there is no tile."""
         wanted = self.block_round(geometry.corners, self.resolution)
         seen = [
-            (cells, tile) for key, tile in self.tiles.items() if (cells := overlap(_cells_of(key), wanted))
+            (cells, tile)
+            for key, tile in self.tiles.items()
+            if (cells := overlap(tile_at(key, TILE), wanted))
         ]
         if not seen:
             return None
@@ -77,12 +79,9 @@ class Field:
     def from_json(cls, entry: Any, channels: int) -> Field:
         keys = unpack(entry["tiles"], "<i4", MAX_VALUES // (channels * TILE**2)).reshape(-1, 2)
         planes = unpack(entry["values"], "<i2", len(keys) * channels * TILE**2)
-        tiles = np.moveaxis(planes.reshape(len(keys), channels, TILE, TILE), 1, -1).astype(
-            np.float32, order="C"
-        )
-        return cls(
-            number(entry, "resolution", 1e-3, 1e3), dict(zip(map(tuple, keys.tolist()), tiles * QUANTUM))
-        )
+        planes = planes.reshape(len(keys), channels, TILE, TILE)
+        tiles = np.moveaxis(planes, 1, -1).astype(np.float32, order="C") * QUANTUM
+        return cls(number(entry, "resolution", 1e-3, 1e3), dict(zip(map(tuple, keys.tolist()), tiles)))
 
 
 def interpolated(values: FloatArray, source: Geometry, onto: Geometry) -> FloatArray:
@@ -90,7 +89,3 @@ def interpolated(values: FloatArray, source: Geometry, onto: Geometry) -> FloatA
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     values = np.ascontiguousarray(values, np.float32)
     return np.asarray(cv2.warpAffine(values, source.cells_from(onto), onto.shape[::-1], flags=flags))
-
-
-def _cells_of(key: tuple[int, int]) -> Window:
-    return block_at((key[0] * TILE, key[1] * TILE), (TILE, TILE))

@@ -11,13 +11,13 @@ from ..errors import MissingTransformError
 from ..limits import MAX_TRANSFORMS
 from .rigid import Rigid
 
-REWIND = 2.0  # seconds: a stamp further back than this is of another clock
+REWIND = 2.0  # seconds: a stamp further back than this means that the clock was reset
 EARLY = 1.5  # seconds before its first stamp that a transform holds: AMCL dates its own a second ahead
 LONGEST_GAP = 20.0  # seconds: over a longer silence a frame stays where it was
 LEAP, LEAP_TIME = 0.5, 2.0  # metres, seconds: a correction so large and so quick is not interpolated
-OTHER_CLOCK = 3600.0  # seconds before its first stamp: so long ago, it was not merely started late
+OTHER_CLOCK = 3600.0  # seconds: a lookup so long before the first stamp means that the clocks differ
 UNSET_CLOCK = 1e6  # seconds by which a lone first stamp may precede the second
-# Two publishers show as jumps out and back by a steady offset, where noise has no steady one.
+# Two publishers of one transform make it jump out and back by a steady offset, which noise does not.
 SPIKE, SPIKES, SPIKE_LIKENESS = 0.05, 10, 0.25  # least metres; how many in a row; relative difference
 
 
@@ -110,9 +110,7 @@ class Link:
 
 def clocks_differ(seconds: float) -> str:
     """Part of a message, with what to do."""
-    unit, name = next(
-        (unit for unit in ((86400, "days"), (3600, "hours")) if seconds >= 2 * unit[0]), (1, "s")
-    )
-    return (
-        f"the clocks differ by {seconds / unit:,.0f} {name}; synchronise the computers, or check use_sim_time"
-    )
+    units = (86400, "days"), (3600, "hours")
+    unit, name = next(((unit, name) for unit, name in units if seconds >= 2 * unit), (1, "s"))
+    advice = "synchronise the computers, or check use_sim_time"
+    return f"the clocks differ by {seconds / unit:,.0f} {name}; {advice}"

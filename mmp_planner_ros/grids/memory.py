@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections import OrderedDict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,7 +12,7 @@ from ..arrays import FloatArray
 from ..limits import MAX_REMEMBERED_BYTES, MAX_VALUES, SHRINK, require_within
 from .geometry import Geometry, Window
 from .grid import OCCUPANCY, Grid
-from .resample import block_at, block_round, hull, lattice_offset, overlap, relative, resample
+from .resample import block_at, block_round, hull, lattice_offset, overlap, resample, tile_at, tiles_under
 
 TILE = 128  # cells a side
 UNDER_WAY = 1.0  # metres of travel, after which a grid is a rolling window and not a redrawn map
@@ -93,10 +92,10 @@ class GridMemory:
         # Part by part, since a wide and coarse geometry may span far more of our cells than fit in memory.
         layers = self._blank(geometry.shape)
         side = max(int(8 * TILE * self.lattice.resolution / geometry.resolution), 1)
-        for _, _, part in _tiles_under(block_at((0, 0), geometry.shape), side):
+        for _, _, part in tiles_under(block_at((0, 0), geometry.shape), side):
             onto = geometry.crop(part)
             rows, cols = (slice(s.start - 1, s.stop + 1) for s in block_round(self.lattice, onto.corners))
-            if any(key in self._tiles for key, _, _ in _tiles_under((rows, cols))):
+            if any(key in self._tiles for key, _, _ in tiles_under((rows, cols), TILE)):
                 own = Grid(self.lattice.crop((rows, cols)), self._gather((rows, cols)))
                 for name, layer in resample(own, onto).layers.items():
                     layers[name][part] = layer
@@ -111,7 +110,7 @@ class GridMemory:
 
     def _gather(self, block: Window) -> dict[str, FloatArray]:
         layers = self._blank((block[0].stop - block[0].start, block[1].stop - block[1].start))
-        for key, in_tile, in_block in _tiles_under(block):
+        for key, in_tile, in_block in tiles_under(block, TILE):
             if tile := self._tiles.get(key):
                 for name in layers.keys() & tile.layers.keys():
                     layers[name][in_block] = tile.layers[name][in_tile]
@@ -124,8 +123,8 @@ class GridMemory:
             block = block_round(self.lattice, grid.geometry.corners)
             grid = resample(grid, self.lattice.crop(block))
         parts = []
-        for key, in_tile, in_block in _tiles_under(block):
-            cells = overlap(_cells_of(key), block) or block
+        for key, in_tile, in_block in tiles_under(block, TILE):
+            cells = overlap(tile_at(key, TILE), block) or block
             tile = self._tiles.setdefault(key, _Tile(cells))
             tile.cells, tile.seen_at = hull([tile.cells, cells]), self._travelled
             self._tiles.move_to_end(key)
@@ -140,27 +139,13 @@ class GridMemory:
 
     def _forget(self) -> None:
         """Drop the tiles that have been out of view too long, or that exceed the limit; never one in view."""
-        excess = sum(len(tile.layers) for tile in self._tiles.values()) - MAX_REMEMBERED_BYTES // (
-            4 * TILE**2
-        )
+        room = MAX_REMEMBERED_BYTES // (4 * TILE**2)
+        excess = sum(len(tile.layers) for tile in self._tiles.values()) - room
         for key, tile in list(self._tiles.items()):
             unseen_for = self._travelled - tile.seen_at
             if unseen_for == 0 or (excess <= 0 and unseen_for < FORGET_AFTER):
                 return
             excess -= len(self._tiles.pop(key).layers)
-
-
-def _cells_of(key: tuple[int, int], side: int = TILE) -> Window:
-    return block_at((key[0] * side, key[1] * side), (side, side))
-
-
-def _tiles_under(block: Window, side: int = TILE) -> Iterator[tuple[tuple[int, int], Window, Window]]:
-    """Each tile that `block` touches, with their shared cells as the tile and as the block count them."""
-    rows, cols = (range(span.start // side, (span.stop - 1) // side + 1) for span in block)
-    for key in ((row, col) for row in rows for col in cols):
-        cells = _cells_of(key, side)
-        if shared := overlap(cells, block):
-            yield key, relative(shared, cells), relative(shared, block)
 
 
 def _centre(geometry: Geometry) -> list[float]:

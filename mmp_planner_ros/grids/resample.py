@@ -1,9 +1,10 @@
-"""Moving layers from one geometry to another."""
+"""Blocks of cells, and moving layers from one geometry to another."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import product
 
 import cv2
 import numpy as np
@@ -42,6 +43,20 @@ def hull(blocks: Iterable[Window]) -> Window:
 
 def block_at(corner: tuple[int, int], shape: tuple[int, int]) -> Window:
     return slice(corner[0], corner[0] + shape[0]), slice(corner[1], corner[1] + shape[1])
+
+
+def tile_at(key: tuple[int, int], side: int) -> Window:
+    """The cells of a square tile, by its row and column among tiles."""
+    return block_at((key[0] * side, key[1] * side), (side, side))
+
+
+def tiles_under(block: Window, side: int) -> Iterator[tuple[tuple[int, int], Window, Window]]:
+    """Each tile that `block` touches, with their shared cells as the tile and as the block count them."""
+    rows, cols = (range(span.start // side, (span.stop - 1) // side + 1) for span in block)
+    for key in product(rows, cols):
+        cells = tile_at(key, side)
+        if shared := overlap(cells, block):
+            yield key, relative(shared, cells), relative(shared, block)
 
 
 def relative(block: Window, to: Window) -> Window:

@@ -58,10 +58,13 @@ class Rigid(NamedTuple):
             *(mine * a + theirs * b for a, b in zip(self[3:], other[3:])),
         )
 
+    def from_above(self) -> Pose:
+        x, y, _, qx, qy, qz, qw = self
+        return Pose(x, y, math.atan2(2 * (qw * qz + qx * qy), 1 - 2 * (qy * qy + qz * qz)))
+
     def flattened(self) -> Pose:
-        """The same pose as seen from above. Only a frame whose z points roughly up has one."""
-        qx, qy, qz, qw = self[3:]
-        tilt = math.degrees(math.acos(max(1 - 2 * (qx * qx + qy * qy), -1.0)))
+        """`from_above`, for a grid's frame, whose z must point roughly up."""
+        tilt = math.degrees(math.acos(max(1 - 2 * (self.qx * self.qx + self.qy * self.qy), -1.0)))
         if tilt > 60:
             raise MmpError(f"the grid is tilted by {tilt:.0f}°, and must lie on the ground with z up")
-        return Pose(self.x, self.y, math.atan2(2 * (qw * qz + qx * qy), 1 - 2 * (qy * qy + qz * qz)))
+        return self.from_above()

@@ -52,6 +52,16 @@ class Transforms:
         return sorted({frame for link in links for frame in (link.parent, link.child)})
 
     @property
+    def carrier(self) -> Link | None:
+        """The link that moves the robot: TF's, or else odometry."""
+        return self.mover or self.odometry
+
+    def require_carrier(self) -> Link:
+        if self.carrier is None:
+            raise MissingTransformError("no pose of the robot has come")
+        return self.carrier
+
+    @property
     def roots(self) -> list[str]:
         """The frames that have no parent."""
         carried = self.root(self.odometry.child) if self.odometry else None
@@ -69,12 +79,7 @@ class Transforms:
         if link is None or (link.parent, link.static) != (parent, static):
             if child in (parent, *(above.parent for above in self.chain(parent))):
                 raise MmpError(f'the transform from "{parent}" to "{child}" would make a loop of frames')
-            require_within(
-                "frames",
-                len(self.links) + (link is None),
-                MAX_FRAMES,
-                "publish tracked objects on another topic",
-            )
+            require_within("frames", len({*self.links, child}), MAX_FRAMES, "keep tracked objects out of TF")
             link = self.links[child] = Link(parent, child, static)
             self._find_robot()
         link.add(stamp, pose)
@@ -127,14 +132,17 @@ class Transforms:
         chain = self.chain(frame)
         return chain[-1].parent if chain else frame
 
+    def share_a_tree(self, first: str, second: str) -> bool:
+        return self.root(first) == self.root(second)
+
     def anchor(self, frame: str) -> str:
         """`frame` if it stands still in the world; if it rides on the robot, the frame the robot moves in."""
         mover = self.mover
-        if mover and self.root(frame) == self.root(self.base):
+        if mover and self.share_a_tree(frame, self.base):
             below = mover in self.chain(frame)
             if below == (mover in self.chain(self.base)):
                 return mover.parent if below else mover.child
-        if not mover and self.odometry and self.root(frame) == self.root(self.odometry.child):
+        if not mover and self.odometry and self.share_a_tree(frame, self.odometry.child):
             return self.odometry.parent
         if not mover and (frame == self.base or _plain_name(frame) in BASE_FRAMES):
             raise MissingTransformError(f'the grid is in the robot\'s frame "{frame}", and no pose has come')
@@ -143,17 +151,14 @@ class Transforms:
     def lookup(self, source: str, target: str, stamp: float | None = None) -> Rigid:
         """The pose of frame `source` in `target` at `stamp`; the newest for None."""
         stamp = math.inf if stamp is None else stamp
-        if self.root(source) == self.root(target):
+        if self.share_a_tree(source, target):
             return self._within_tree(source, target, stamp)
         return self.by_odometry(source, target, stamp)
 
     def by_odometry(self, source: str, target: str, stamp: float) -> Rigid:
-        """As `lookup`, for a frame on the robot, with odometry in pose of TF's pose of the robot."""
+        """As `lookup`, for a frame on the robot, with odometry in place of TF's pose of the robot."""
         link = self.odometry
-        if not link or (self.root(source), self.root(target)) != (
-            self.root(link.child),
-            self.root(link.parent),
-        ):
+        if not (link and self.share_a_tree(source, link.child) and self.share_a_tree(target, link.parent)):
             known = ", ".join(self.roots[:12]) or "none"
             raise MissingTransformError(f'no transform joins "{source}" to "{target}". Root frames: {known}')
         in_odometry = link.at(stamp).compose(self._within_tree(source, link.child, stamp))

@@ -1,1 +1,1 @@
-"""The trainer and costmap nodes. `history`, `learner` and `server` hold their logic, and need no ROS."""
+"""The trainer and costmap nodes. `learner` and `server` hold their logic, and need no ROS."""

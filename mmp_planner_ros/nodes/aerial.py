@@ -23,7 +23,7 @@ from mmp_planner_ros.msg import FeatureGrid
 
 from ..arrays import FloatArray
 from ..codecs.inputs import FIX
-from ..costs.model import Costmap
+from ..costs.costmap import Costmap
 from ..errors import MmpError
 from ..files.geotiff import Windows
 from ..files.scene import aerial_of
@@ -54,9 +54,8 @@ def seen_from_parent(costmap: Costmap, pose: Pose) -> Costmap:
 
     drift = costmap.drift
     if drift is not None:
-        drift = (np.dstack([moved(drift[..., axis], 0) for axis in (0, 1)]) @ pose.rotation.T).astype(
-            np.float32
-        )
+        drift = np.dstack([moved(drift[..., axis], 0) for axis in (0, 1)])
+        drift = (drift @ pose.rotation.T).astype(np.float32)
     return replace(costmap, geometry=onto, cost=moved(costmap.cost, costmap.neutral), drift=drift)
 
 
@@ -70,7 +69,7 @@ class AerialGrids:
         self._node, self._transforms, self._aerial = node, transforms, aerial
         self._windows = Windows(aerial, node.setting("aerial_range"))
         self._anchor = Anchor(transforms, aerial.frame)
-        self._topics = [*filter(None, node.setting("fix_topics") or ())]
+        self._topics = node.names("fix_topics")
         self._heard = dict.fromkeys(self._topics, -np.inf)  # on the steady clock
         self._waiting: deque[tuple[float, Fix]] = deque(maxlen=1000)
         self._told: tuple[str, Pose] | None = None  # what TF has
@@ -97,10 +96,8 @@ class AerialGrids:
         if self._problem:
             yield WARN, self._problem
         elif self._told and not self._anchor.heading_is_measured:
-            yield (
-                WARN,
-                f'"{self._told[0]}" is taken to point east, until a few metres of driving show its heading',
-            )
+            frame, _ = self._told
+            yield WARN, f'"{frame}" is taken to point east, until a few metres of driving show its heading'
 
     def _on_fix(self, topic: str, message: Any) -> None:
         fix, now = FIX.decode(message), time.monotonic()

@@ -32,14 +32,12 @@ _KEPT = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)  # unt
 
 
 class CloudGrids:
-    """It lasts while the node is active. The node feeds `transforms`, and calls `work` at each beat."""
+    """It lasts while the node is active. The node feeds `transforms`, and calls `work` at each poll."""
 
     def __init__(self, node: ManagedNode, transforms: Transforms) -> None:
         settings = CloudSettings(*map(node.setting, ("cloud_resolution", "cloud_range", "robot_height")))
         self._node, self._mapper = node, CloudMapper(settings, transforms)
-        self._clouds, self._images = (
-            [*filter(None, node.setting(f"{kind}_topics") or ())] for kind in ("cloud", "image")
-        )
+        self._clouds, self._images = node.names("cloud_topics"), node.names("image_topics")
         self._inputs = Subscriptions(node, node.note_fault, lambda: None)
         self._batch: deque[tuple[Input, str, Any]] = deque()
         self._stands_in: bool | None = None  # for a grid that nobody publishes
@@ -50,7 +48,7 @@ class CloudGrids:
 
     def work(self) -> None:
         node = self._node
-        others = any(node.count_publishers(topic) for topic in node.setting("grid_topics") or () if topic)
+        others = any(node.count_publishers(topic) for topic in node.names("grid_topics"))
         stands_in = not (self._clouds or others or node.setting("aerial_image"))
         if stands_in != self._stands_in:
             self._stands_in = stands_in
@@ -89,11 +87,10 @@ class CloudGrids:
                 self._subscribe(row, topic)
 
     def _subscribe(self, row: Input, topic: str) -> None:
-        self._inputs.add(
-            Subscription(
-                topic, row.types, lambda message: self._batch.append((row, topic, message)), row.depth
-            )
-        )
+        def keep(message: Any) -> None:
+            self._batch.append((row, topic, message))
+
+        self._inputs.add(Subscription(topic, row.types, keep, row.depth))
 
     def _take(self, row: Input, topic: str, message: Any) -> None:
         if row is CLOUD:

@@ -20,8 +20,8 @@ from ..arrays import FloatArray
 from ..codecs.common import decode_frame
 from ..codecs.grids import decode_grid
 from ..codecs.poses import decode_tf
+from ..costs.costmap import Costmap
 from ..costs.grades import grades
-from ..costs.model import Costmap
 from ..errors import MmpError
 from ..files.model_file import load_model, model_from_json
 from ..grids import Pose
@@ -32,8 +32,9 @@ from ..grids.transforms import Transforms
 from .aerial import AerialGrids, seen_from_parent
 from .clouds import CloudGrids
 from .health import ERROR, WARN, Problem
-from .managed import ManagedNode, run
+from .managed import ManagedNode
 from .messages import encode_learned, encode_nav2, encode_occupancy, encode_path, encode_view
+from .running import run
 from .server import Server
 from .settings import COSTMAP
 from .speed_limits import SpeedLimits
@@ -123,18 +124,18 @@ class CostmapNode(ManagedNode):
             raise MmpError("there is no costmap to preview a route on yet")
         point, frame = message.point, self._frame
         source = decode_frame(message.header.frame_id) or frame
-        place = self._transforms.locate([(point.x, point.y, point.z)], source, frame)[0]
-        self._clicks = [*self._clicks, place] if len(self._clicks) == 1 else [place]
+        clicked = self._transforms.locate([(point.x, point.y, point.z)], source, frame)[0]
+        self._clicks = [*self._clicks, clicked] if len(self._clicks) == 1 else [clicked]
         self._publish_preview()
 
-    def on_beat(self) -> None:
+    def on_poll(self) -> None:
         self._clouds.work()
 
     def on_tick(self) -> None:
         if self._aerial:
             self._aerial.work()
         self._speed_limits.publish()
-        self._outdated = True  # transforms may have moved the ground, or joined its frames
+        self._outdated = True  # transforms may have moved the terrain, or joined its frames
 
     # Outputs
 
@@ -195,10 +196,8 @@ class CostmapNode(ManagedNode):
     def problems(self) -> Iterator[Problem]:
         server = self._server
         if server.refusal:
-            yield (
-                ERROR,
-                f"the model is refused: {server.refusal}" + "; the last good one stays" * bool(server.model),
-            )
+            stays = "; the last good one stays" if server.model else ""
+            yield ERROR, f"the model is refused: {server.refusal}{stays}"
         elif not (self.setting("model") or self._trainers_model or server.model):
             topic = self.resolve_topic_name("mmp/model")
             yield WARN, f"no model: nothing has come on {topic}, and the model parameter names no file"

@@ -12,7 +12,7 @@ from ..grids.grid import AERIAL_GRID, CLOUD_GRID
 from .subscriptions import Subscription
 
 WARN, ERROR = DiagnosticStatus.WARN, DiagnosticStatus.ERROR
-STALE = 3.0  # seconds of silence, and usual gaps between messages, after which a grid is stale
+STALE = 3.0  # a grid is stale after so many seconds of silence, and so many times its usual period
 REGULAR = 4  # messages after which a topic is expected to go on
 
 Problem = tuple[bytes, str]  # its level, and its cause
@@ -28,11 +28,8 @@ def grid_problems(grids: Mapping[str, Subscription]) -> Iterator[Problem]:
         elif len(subscription.arrivals) >= REGULAR and not _may_rest(subscription):
             silence = time.monotonic() - subscription.arrivals[-1]
             if silence > STALE * max(1.0, float(np.median(np.diff(subscription.arrivals)))):
-                yield (
-                    WARN,
-                    f"stale grid: {topic} has fallen silent"
-                    f"{'' if subscription.offers else ' and has no publisher'}",
-                )
+                gone = "" if subscription.offers else " and has no publisher"
+                yield WARN, f"stale grid: {topic} has fallen silent{gone}"
 
 
 def _may_rest(subscription: Subscription) -> bool:

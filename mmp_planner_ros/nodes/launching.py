@@ -22,6 +22,7 @@ from launch_ros.actions import Node
 from launch import Action, LaunchContext, LaunchDescription
 
 from ..errors import MmpError
+from .discovery import keep_discovery_local, require_no_robot
 
 PACKAGE = "mmp_planner_ros"
 CONFIG = get_package_share_path(PACKAGE) / "config"
@@ -107,7 +108,9 @@ class Launch:
         )
 
     def practice(self, name: str) -> list[Action]:
-        """Both nodes in teach mode, never on the robot's own store unless the argument names it."""
+        """Both nodes in teach mode, apart from any robot, and from its store unless the argument names it."""
+        keep_discovery_local()
+        require_no_robot(self.text("namespace"))
         model = self.path("model")
         store = self.path("store", must_exist=False) or tempfile.mkdtemp(prefix=f"mmp_{name}_")
         return [

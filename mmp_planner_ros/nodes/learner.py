@@ -13,11 +13,12 @@ from typing import Protocol
 
 from ..costs.model import Model
 from ..demonstrations.demonstration import Demonstration, Verdict
-from ..errors import MmpError
+from ..errors import MmpError, explained
 from ..learning.online import Step
 from ..store.formats import Revision
 from ..store.history import REFIT, History, Review
 from ..store.trips import UNCHECKED
+from ..words import counted
 from .backlog import Backlog
 
 RETRY = 2.0  # seconds between attempts on a disk that is full
@@ -84,7 +85,7 @@ class Learner:
             store.folder.close()
         if store.folder.fault and self.history.revision is not self._opened_at:
             count = store.unsaved_trips
-            lost = f"{count} trip{'s' * (count > 1)}" if count else "the last changes"
+            lost = counted(count, "trip") if count else "the last changes"
             self.unsaved = f"{lost} could not be saved: {store.folder.fault}"
             log.error("%s", self.unsaved)
         for thread in self._threads:  # Python must not end while one of them is in C++
@@ -126,7 +127,8 @@ class Learner:
         if not self.history.revision.numbers:
             raise MmpError("no trip is kept to refit on")
         self._begin(refits=True, asked=True)
-        return f"refitting on {len(self.history.revision.numbers)} trips; the result is swapped in when ready"
+        trips = counted(len(self.history.revision.numbers), "trip")
+        return f"refitting on {trips}; the result is swapped in when ready"
 
     def _work(self) -> None:
         while True:
@@ -192,7 +194,8 @@ class Learner:
         except Exception as error:
             success, message = False, _explain(error)
         if self._pass and not self.history.extends(self._pass.revision):
-            message += "; this cancelled the refit" * self._pass.asked
+            if self._pass.asked:
+                message += "; this cancelled the refit"
             self.refit_status = "cancelled" if self._pass.refits else self.refit_status
             self._pass = None
         if self.history.revision is not before:
@@ -207,11 +210,9 @@ class Learner:
         if refits:
             self.refit_status = "0% done"
         earlier = [*filter(threading.Thread.is_alive, self._threads)]
-        self._threads = [
-            *earlier,
-            threading.Thread(target=self._run, args=[self._pass, earlier], name="refit"),
-        ]
-        self._threads[-1].start()
+        thread = threading.Thread(target=self._run, args=[self._pass, earlier], name="refit")
+        self._threads = [*earlier, thread]
+        thread.start()
 
     def _run(self, own: _Pass, earlier: list[threading.Thread]) -> None:
         def progress(share: float) -> None:
@@ -262,12 +263,11 @@ class Learner:
             assert trip.verdict
             self._listener.on_verdict(trip.verdict, trip.number, revised=True)
         if own.refits:
-            self.refit_status = f"finished on {len(own.revision.numbers)} trips"
+            self.refit_status = f"finished on {counted(len(own.revision.numbers), 'trip')}"
             log.info("the refit %s: %s", self.refit_status, self.snapshot.tally())
 
 
 def _explain(error: Exception) -> str:
-    if isinstance(error, MmpError):
-        return str(error)
-    log.error("the learner met an unexpected error", exc_info=error)
-    return f"unexpected error: {error!r}"
+    if not isinstance(error, MmpError):
+        log.error("the learner met an unexpected error", exc_info=error)
+    return explained(error)

@@ -1,41 +1,36 @@
-"""What the two nodes share: parameters, lifecycle, grid and TF inputs, diagnostics and the main loop."""
+"""What the two nodes share: parameters, lifecycle, grid and TF inputs and diagnostics."""
 
 from __future__ import annotations
 
 import argparse
 import json
 import logging
-import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
-import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor, SetParametersResult
 from rclpy.clock import Clock, ClockType
-from rclpy.exceptions import InvalidTopicNameException, ParameterException
-from rclpy.executors import SingleThreadedExecutor
+from rclpy.exceptions import InvalidTopicNameException
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from rclpy.signals import SignalHandlerOptions
 from rclpy.validate_topic_name import validate_topic_name
 from std_msgs.msg import Header
 
 from ..codecs.inputs import GRID, STATIC_TF, TF
 from ..codecs.topics import is_planner_output
-from ..errors import MmpError
+from ..errors import MmpError, explained
 from ..grids.grid import AERIAL_GRID, CLOUD_GRID
 from .bond import Bond
 from .health import ERROR, WARN, Problem, grid_problems, status
 from .settings import Setting
-from .signals import catch_signals
-from .subscriptions import Subscription, Subscriptions, explain
+from .subscriptions import Subscription, Subscriptions
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 POLL_PERIOD = 0.2  # seconds between reads of the inputs that do not wake the node
@@ -53,6 +48,7 @@ class ManagedNode(LifecycleNode):
         self.configured, self.active = ExitStack(), ExitStack()
         self.inputs = Subscriptions(self, self.note_fault, self.on_fed)
         self.is_active = False
+        self.exit_status = 0
         self._settings, self._is_configured = settings, False
         self._grids: dict[str, Subscription] = {}
         self._faults: dict[str, tuple[float, str]] = {}  # by subject: when, and what
@@ -63,9 +59,8 @@ class ManagedNode(LifecycleNode):
         self.add_on_set_parameters_callback(self._on_parameters)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         # On the steady clock, or simulated time with no /clock would silence its own diagnostic.
-        self._poll_timer = self.create_timer(
-            POLL_PERIOD, self._poll, clock=Clock(clock_type=ClockType.STEADY_TIME)
-        )
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._poll_timer = self.create_timer(POLL_PERIOD, self._poll, clock=steady)
         self._bond = None if self.setting("autostart") else _bond(self)
         (service,) = (service for service in self.services if service.srv_type is ChangeState)
         service.callback = partial(_change_state, service.callback)
@@ -88,7 +83,7 @@ class ManagedNode(LifecycleNode):
     def on_fed(self) -> None:
         """A batch of messages has been handled."""
 
-    def on_beat(self) -> None:
+    def on_poll(self) -> None:
         """The inputs that do not wake the node have been read."""
 
     def on_tick(self) -> None:
@@ -102,6 +97,10 @@ class ManagedNode(LifecycleNode):
     def setting(self, name: str) -> Any:
         return self.get_parameter(name).value
 
+    def names(self, name: str) -> list[str]:
+        """A parameter that is a list. An empty list has no type in ROS, so `[""]` stands for one."""
+        return [*filter(None, self.setting(name) or ())]
+
     def header(self, frame: str = "") -> Header:
         return Header(stamp=self.get_clock().now().to_msg(), frame_id=frame)
 
@@ -113,7 +112,7 @@ class ManagedNode(LifecycleNode):
     def take_grids(self, handle: Callable[[str, Any], object], depth: int, prompt: bool) -> None:
         """`handle` gets the resolved topic and the message."""
         self._grids = {}
-        for topic in filter(None, [*(self.setting("grid_topics") or ()), CLOUD_GRID, AERIAL_GRID]):
+        for topic in [*self.names("grid_topics"), CLOUD_GRID, AERIAL_GRID]:
             try:
                 validate_topic_name(topic)
             except InvalidTopicNameException as error:
@@ -135,7 +134,7 @@ class ManagedNode(LifecycleNode):
 
     def note_fault(self, subject: str, error: Exception) -> None:
         """Show it in the diagnostics for a while. It is logged once for each run of faults, however long."""
-        cause = f"{subject}: {explain(error)}"
+        cause = f"{subject}: {explained(error)}"
         if subject not in self._faults:
             log.error("%s", cause, exc_info=None if isinstance(error, MmpError) else error)
         self._faults[subject] = time.monotonic(), cause
@@ -189,7 +188,7 @@ class ManagedNode(LifecycleNode):
         if self.is_active:
             self.inputs.match()
             self.inputs.drain()
-            self.on_beat()
+            self.on_poll()
             self.on_fed()
             if ticks:
                 self.on_tick()
@@ -235,14 +234,12 @@ def _bond(node: LifecycleNode) -> Bond | None:
 
 def _descriptor(setting: Setting) -> ParameterDescriptor:
     descriptor = ParameterDescriptor(description=setting.description)
-    if setting.span and isinstance(setting.default, int):
-        descriptor.integer_range = [
-            IntegerRange(from_value=setting.span[0], to_value=setting.span[1], step=1)
-        ]
-    elif setting.span:
-        descriptor.floating_point_range = [
-            FloatingPointRange(from_value=setting.span[0], to_value=setting.span[1])
-        ]
+    if setting.span:
+        low, high = setting.span
+        if isinstance(setting.default, int):
+            descriptor.integer_range = [IntegerRange(from_value=low, to_value=high, step=1)]
+        else:
+            descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
     return descriptor
 
 
@@ -266,50 +263,3 @@ def _change_state(change: Callable[[Any, Any], Any], request: Any, response: Any
             "the lifecycle transition does not apply; under a lifecycle manager, set autostart to false"
         )
         return response
-
-
-class _ToRos(logging.Handler):
-    def __init__(self, logger: Any) -> None:
-        super().__init__()
-        self._logger = logger
-
-    def emit(self, record: logging.LogRecord) -> None:
-        # rclpy allows one severity for each line that calls it.
-        if record.levelno >= logging.ERROR:
-            self._logger.error(self.format(record))
-        elif record.levelno >= logging.WARNING:
-            self._logger.warning(self.format(record))
-        else:
-            self._logger.info(self.format(record))
-
-
-def run(make: Callable[[], ManagedNode]) -> int:
-    """Spin until a signal, then let the node finish its work while it can still publish."""
-    signals = catch_signals()
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    try:
-        node = make()
-    except ParameterException as error:
-        print(error.args[0], file=sys.stderr)
-        return 1
-    ours = logging.getLogger("mmp_planner_ros")
-    ours.addHandler(_ToRos(node.get_logger()))
-    ours.setLevel(logging.INFO)
-    executor = SingleThreadedExecutor()
-    executor.add_node(node)
-    try:
-        for transition in (
-            (node.trigger_configure, node.trigger_activate) if node.setting("autostart") else ()
-        ):
-            if transition() != TransitionCallbackReturn.SUCCESS:
-                return 1
-        while not signals:
-            try:
-                executor.spin_once()
-            except Exception as error:  # a robot is better served by a node that carries on
-                node.note_fault("a callback", error)
-        return 0
-    finally:
-        node.on_cleanup(None)
-        node.destroy_node()
-        rclpy.shutdown()

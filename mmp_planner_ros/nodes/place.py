@@ -23,11 +23,11 @@ WARM_UP = 20
 
 
 def roomiest_pose(message: Any) -> PoseWithCovarianceStamped:
-    site, _ = decode_grid(message)
-    room = distance_to(np.pad(site.layers[OCCUPANCY] != 0, 1, constant_values=True), 1.0)[1:-1, 1:-1]
+    grid, _ = decode_grid(message)
+    room = distance_to(np.pad(grid.layers[OCCUPANCY] != 0, 1, constant_values=True), 1.0)[1:-1, 1:-1]
     pose = PoseWithCovarianceStamped(header=message.header)
     position = pose.pose.pose.position
-    position.x, position.y = site.geometry.centres(np.array([room.argmax()]))[0].tolist()
+    position.x, position.y = grid.geometry.centres(np.array([room.argmax()]))[0].tolist()
     return pose
 
 

@@ -78,9 +78,8 @@ class Player(Node):
     def _publisher(self, topic: str, role: Input) -> Publisher:
         offer = Offer(self._bag.topics[topic].type, True, role.latched)
         role = POSE if offer.type in POSE.types else role  # which --odom may have chosen
-        name = role.played_as(topic, offer.type) or topic.removeprefix(
-            self.get_namespace().rstrip("/") + "/"
-        ).lstrip("/")
+        relative = topic.removeprefix(self.get_namespace().rstrip("/") + "/").lstrip("/")
+        name = role.played_as(topic, offer.type) or relative
         with concerning(topic):
             kind = message_class(offer.type)
         return self.create_publisher(kind, name, offer.qos(role.depth))
@@ -107,12 +106,14 @@ def main() -> int:
     )
     try:
         with needing_rosbags():
+            from ..bags.diagnosis import problems
             from ..bags.replay import Replay
+
         with Replay(arguments.bag, None, options) as replay:
             if replay.bag.ros1:
                 raise MmpError(f"{arguments.bag} is a ROS 1 bag: mmp train reads it, and it cannot be played")
             if not replay.roles:
-                raise MmpError(f"{arguments.bag}: {replay.problems()[0]}")
+                raise MmpError(f"{arguments.bag}: {problems(replay)[0]}")
             player = Player(replay.bag, replay.roles, signals)
             player.wait_for_nodes()
             player.play(arguments.rate)

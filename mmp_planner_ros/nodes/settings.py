@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from ..codecs.inputs import FIX
+from ..costs.speed_mask import DECELERATION
 from ..features.inflation import Inflation
 from ..files.geotiff import REACH
 from ..sensors.terrain import CloudSettings
@@ -36,7 +37,7 @@ TRAINER = _COMMON | {
     "priors": Setting("", "A file of prior knowledge."),
     "teach": Setting(False, "Start in teach mode, as for replaying a bag."),
     "teach_button": Setting(
-        -1, "The button on joy that turns teach mode on and off; -1 for none.", (-1, 255), True
+        -1, "The button on joy that turns teach mode on and off; -1 for none.", (-1, 255), live=True
     ),
     "site": Setting("", "Which of several identical floors is being taught.", live=True),
     "ignored_layers": Setting([""], "Layers that are not learned from. Names may have wildcards."),
@@ -58,7 +59,7 @@ COSTMAP = _COMMON | {
     "model": Setting("", "A model file to serve. If empty, the trainer's model is served.", live=True),
     "feature": Setting("", "The feature or layer that mmp/feature shows. If empty, the first.", live=True),
     "reach": Setting(
-        20.0, "How many metres of remembered ground are served round a rolling grid.", (0.0, 500.0)
+        20.0, "How many metres of remembered terrain are served round a rolling grid.", (0.0, 500.0)
     ),
     "cloud_topics": Setting(
         [""],
@@ -79,9 +80,14 @@ COSTMAP = _COMMON | {
     ),
     "site": Setting("", "Which of several identical floors this is, by its name in teaching.", live=True),
     "max_speed": Setting(
-        0.0, "The controller's top speed in m/s. If 0, it is asked of controller_server.", (0.0, 100.0), True
+        0.0,
+        "The controller's top speed in m/s. If 0, it is asked of controller_server.",
+        (0.0, 100.0),
+        live=True,
     ),
-    "deceleration": Setting(0.5, "In m/s²: how hard the robot brakes for slow terrain.", (0.01, 100.0), True),
+    "deceleration": Setting(
+        DECELERATION, "In m/s²: how hard the robot brakes for slow terrain.", (0.01, 100.0), live=True
+    ),
     "speed_mask_info": Setting(
         "speed_costmap_filter_info", "The filter info of your own speed mask, whose limits are then kept."
     ),

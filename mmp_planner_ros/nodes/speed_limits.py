@@ -86,18 +86,18 @@ class SpeedLimits:
     def publish(self) -> None:
         self._controllers.poll()
         users, parts, self._failure = self._users_mask, [], None
-        frame = users.frame if users and not self._learned else self._frame
-        try:
-            pose = self._transforms.lookup(users.frame, frame).flattened() if users else Pose()
-        except MmpError as error:
-            frame, pose, self._failure = users.frame if users else frame, Pose(), str(error)
+        frame, pose = users.frame if users else self._frame, Pose()  # of the user's mask, in `frame`
+        if users and self._learned:
+            try:
+                frame, pose = self._frame, self._transforms.lookup(users.frame, self._frame).flattened()
+            except MmpError as error:
+                self._failure = str(error)
         if not frame or (self._users_info and not users) or self._inputs == (self.top, users, frame, pose):
             return
         self._inputs = self.top, users, frame, pose
         if self._learned and not self._failure:
-            parts.append(
-                self._learned._replace(values=self._learned.values / (self.top or self._teachers_top))
-            )
+            top = self.top or self._teachers_top
+            parts.append(Limits(self._learned.geometry, self._learned.values / top))
         if users:
             parts.append(Limits(placed(users.geometry, pose), self._shares(users)))
         geometry, shares = combined(parts or [Limits(self._blank, np.ones(self._blank.shape))])
@@ -113,14 +113,9 @@ class SpeedLimits:
         if self._failure:
             yield WARN, f"only your own speed mask applies: {self._failure}"
         is_absolute = self._users_info and self._users_info.type == ABSOLUTE
-        is_used = self._node.get_subscriptions_info_by_topic(
-            self._node.resolve_topic_name("mmp/speed_filter_info")
-        )
+        is_used = self._node.count_subscribers("mmp/speed_filter_info")
         if (self._learned or is_absolute) and is_used and not self.top:
-            yield (
-                WARN,
-                "speed limits are out of scale: controller_server gives no top speed, so set max_speed",
-            )
+            yield WARN, "speed limits are out of scale: controller_server gives no top speed; set max_speed"
 
     def _shares(self, mask: Grid) -> np.ndarray:
         """The user's limits, read as the filter would read them."""

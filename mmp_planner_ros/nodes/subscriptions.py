@@ -18,7 +18,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription as Reader
 
-from ..errors import MmpError
+from ..errors import MmpError, explained
 
 
 class Offer(NamedTuple):
@@ -106,12 +106,10 @@ class Subscriptions:
             }
             try:
                 self._subscribe(subscription, subscription.wanted())
-                if subscription.offers and not any(
-                    offer.type in subscription.types for offer in subscription.offers
-                ):
+                offered = {offer.type for offer in subscription.offers}
+                if offered and offered.isdisjoint(subscription.types):
                     raise MmpError(
-                        f"its type is {min(subscription.offers).type}, "
-                        f"and must be {' or '.join(subscription.types)}"
+                        f"its type is {min(offered)}, and must be {' or '.join(subscription.types)}"
                     )
                 if subscription.refusal:
                     raise MmpError(subscription.refusal)
@@ -135,10 +133,8 @@ class Subscriptions:
             self.drain([subscription])
             self._node.destroy_subscription(subscription.readers.pop(offer))
             self._on_fed()
-        if len({offer.type for offer in wanted}) > 1:
-            raise MmpError(
-                f"its publishers differ in type: {', '.join(sorted({offer.type for offer in wanted}))}"
-            )
+        if len(types := {offer.type for offer in wanted}) > 1:
+            raise MmpError(f"its publishers differ in type: {', '.join(sorted(types))}")
         for offer in wanted - subscription.readers.keys():
             subscription.readers[offer] = self._node.create_subscription(
                 message_class(offer.type),
@@ -161,12 +157,8 @@ class Subscriptions:
             subscription.handle(message)
         except Exception as error:  # no message may end the node
             if subscription.latched:  # it stands until another replaces it
-                subscription.refusal = explain(error)
+                subscription.refusal = explained(error)
             self._on_fault(self.name(subscription), error)
-
-
-def explain(error: Exception) -> str:
-    return str(error) if isinstance(error, MmpError) else f"unexpected error: {error!r}"
 
 
 def message_class(name: str) -> Any:
@@ -179,7 +171,10 @@ def message_class(name: str) -> Any:
 
 
 def _waiting(subscription: Subscription, reader: Reader) -> Iterator[tuple[int, Subscription, Any]]:
-    """Takes messages as `rclpy.wait_for_message` does, each after the time at which it was published."""
+    """The messages that wait, each with the time at which it was published.
+
+    rclpy has no public call that takes a message without an executor. This is what `wait_for_message` does.
+    """
     while True:
         with reader.handle:
             taken = reader.handle.take_message(reader.msg_type, False)

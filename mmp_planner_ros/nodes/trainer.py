@@ -38,11 +38,13 @@ from ..limits import MAX_QUEUED
 from ..store.history import History, described
 from ..store.store import Store
 from ..store.trips import state_of
+from ..words import listed
 from .global_costmap import GlobalCostmap
 from .health import ERROR, WARN, Problem
 from .learner import Learner
-from .managed import ManagedNode, run
+from .managed import ManagedNode
 from .messages import encode_path
+from .running import run
 from .settings import TRAINER
 from .subscriptions import Subscription
 from .trip_view import TripView
@@ -54,7 +56,6 @@ class Trainer(ManagedNode):
     def __init__(self) -> None:
         super().__init__("trainer", TRAINER)
         self._paused = self._pressed = False
-        self.lost_changes = False  # whether a store was closed with some unsaved
         self._paths = 0
         self._outcomes: Counter[str] = Counter()
         self._nav2: GlobalCostmap | None = None
@@ -80,7 +81,7 @@ class Trainer(ManagedNode):
 
     def start(self) -> None:
         teaching = self.setting("teach") and not self._paused
-        ignored = [*filter(None, self.setting("ignored_layers") or ())]
+        ignored = self.names("ignored_layers")
         self._intake = intake = Intake(teaching, self.setting("base_frame") or None, ignored_layers=ignored)
         self._map: Grid | None = None
         self.active.callback(lambda: self._submit(intake.flush()))
@@ -101,23 +102,23 @@ class Trainer(ManagedNode):
         store = Store(Path(self.setting("store") or usual).expanduser().absolute())
         self.configured.callback(store.folder.close)
         history = History(store, priors, None if given == Inflation() else given, first, method or None)
-        log.info("%d trips are kept in %s", len(history.revision.numbers), store.folder.path)
+        log.info("trips are kept in %s: %d so far", store.folder.path, len(history.revision.numbers))
         if first and history.resumed:
             log.warning("the store has a model already, so the model parameter is ignored; load replaces it")
         return history
 
     def _close_learner(self) -> None:
         self._learner.close()
-        self.lost_changes |= bool(self._learner.unsaved)
+        if self._learner.unsaved:
+            self.exit_status = 1
 
     # Inputs
 
     def _submit(self, outcomes: list[Outcome]) -> None:
         for outcome in outcomes:
-            site = self.setting("site")
-            self._learner.submit(
-                replace(outcome, site=site) if isinstance(outcome, Demonstration) else outcome
-            )
+            if isinstance(outcome, Demonstration):
+                outcome = replace(outcome, site=self.setting("site"))
+            self._learner.submit(outcome)
 
     def _subscribe(self, row: Input, topic: str) -> Subscription:
         whole_route = row is DEMONSTRATION
@@ -240,8 +241,11 @@ class Trainer(ManagedNode):
     def on_verdict(
         self, verdict: Verdict, number: int = 0, slack: float = 0.0, revised: bool = False
     ) -> None:
-        self._outcomes[verdict.outcome] += not revised
-        log.log(logging.INFO if verdict.followed else logging.WARNING, "%s%s", "revised: " * revised, verdict)
+        if not revised:
+            self._outcomes[verdict.outcome] += 1
+        log.log(
+            logging.INFO if verdict.followed else logging.WARNING, "revised: %s" if revised else "%s", verdict
+        )
         now = self._learner.snapshot
         report = Report(
             header=self.header(),
@@ -270,7 +274,7 @@ class Trainer(ManagedNode):
         if now.fault:
             yield ERROR, f"{now.fault}; learning goes on in memory, and is saved when the disk allows"
         if now.damage:
-            yield WARN, now.damage[0] + f" (and {len(now.damage) - 1} more)" * (len(now.damage) > 1)
+            yield WARN, listed(now.damage, 1)
         if self._view.site_problem:
             yield WARN, self._view.site_problem
         if (problem := self._intake.problem) and problem != NO_GRID:
@@ -308,10 +312,4 @@ def _model_path(request: Any) -> str:
 
 
 def main() -> int:
-    made: list[Trainer] = []
-
-    def make() -> Trainer:
-        made.append(Trainer())
-        return made[0]
-
-    return run(make) or int(made[0].lost_changes)
+    return run(Trainer)

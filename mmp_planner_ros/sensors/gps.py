@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import FloatArray
-from ..errors import MissingTransformError
 from ..grids import Pose
 from ..grids.earth import to_degrees, to_metres, utm_frame
 from ..grids.links import REWIND
@@ -19,15 +18,13 @@ from ..grids.rigid import Rigid
 from ..grids.transforms import Transform, Transforms
 
 WORST_ERROR = 5.0  # metres of stated standard deviation, past which a fix is poor
-FAIR_ERROR, WORSENING = (
-    1.0,
-    3.0,
-)  # so is one past these metres, and so many times the recording's better fixes
+FAIR_ERROR = 1.0  # past this it is poor too,
+WORSENING = 3.0  # if it is also so many times that of the recording's best quarter
 SPIKE = 1.0  # metres that a fix may lie from its neighbours, beyond their noise
 LONGEST_OUTAGE = 2.5  # seconds
 SMOOTHNESS, SMOOTHING = 0.03, 3.0  # metres of noise to smooth a track down to, over at most ± these seconds
 PAIRS, PAIR_SPACING = 200, 0.5  # that an anchor is fitted to, and the metres between them
-MEASURED = math.radians(2)  # the doubt under which a heading counts as known
+MEASURED = math.radians(2)  # the standard error under which a heading counts as known
 
 
 class Fix(NamedTuple):
@@ -121,11 +118,8 @@ class Anchor:
         if math.isnan(self._yaw):
             self._yaw = -cmath.phase(east - here)
         slack = max(FAIR_ERROR, 2 * fix.error)
-        if (
-            not self._pairs
-            or abs(local - self._pairs[-1][1]) > PAIR_SPACING
-            or self._misfit(here, local) > slack
-        ):
+        has_moved = not self._pairs or abs(local - self._pairs[-1][1]) > PAIR_SPACING
+        if has_moved or self._misfit(here, local) > slack:
             self._pairs.append((here, local))
             self._fit(fix.error)
         while len(self._pairs) > 5 and min(self._misfit(*self._pairs[-n]) for n in range(1, 6)) > 3 * slack:
@@ -141,10 +135,8 @@ class Anchor:
 
     def _antenna(self, fix: Fix) -> complex:
         transforms = self._transforms
-        carrier = transforms.mover or transforms.odometry
-        if carrier is None:
-            raise MissingTransformError("no pose of the robot has come")
-        on_robot = transforms.root(fix.frame) == transforms.root(transforms.base)
+        carrier = transforms.require_carrier()
+        on_robot = transforms.share_a_tree(fix.frame, transforms.base)
         antenna = fix.frame if on_robot and transforms.anchor(fix.frame) != fix.frame else transforms.base
         stamp = fix.stamp if abs(fix.stamp - carrier.stamps[-1]) < 5 * REWIND else None  # or of GPS's clock
         return complex(*transforms.lookup(antenna, self._frame, stamp)[:2])
@@ -160,6 +152,7 @@ class Anchor:
         return bool(agrees)
 
     def _fit(self, error: float) -> None:
+        """A robust rigid fit. The heading leaves the earlier one only as far as the pairs are sure."""
         earth, local = np.array(self._pairs).T
         weights = np.ones(len(earth))
         for _ in range(4):
@@ -172,13 +165,12 @@ class Anchor:
         best = self._yaw
         if len(earth) > 3 and spread > 1:
             # GPS errs alike for many metres, so the fixes of each 10 m count as one.
-            doubt = (
-                max(float(np.median(misfits)), error / len(earth), 0.01) / spread / math.sqrt(1 + spread / 10)
-            )
+            noise = max(float(np.median(misfits)), error / len(earth), 0.01)
+            yaw_error = noise / spread / math.sqrt(1 + spread / 10)
             turn = math.remainder(yaw - self._yaw, math.tau)
-            self._yaw = yaw if abs(turn) > 3 * doubt else self._yaw
-            best = yaw - math.remainder(yaw - self._yaw, math.tau) / (1 + (turn / doubt) ** 2)
-            self.heading_is_measured |= doubt < MEASURED
+            self._yaw = yaw if abs(turn) > 3 * yaw_error else self._yaw
+            best = yaw - math.remainder(yaw - self._yaw, math.tau) / (1 + (turn / yaw_error) ** 2)
+            self.heading_is_measured |= yaw_error < MEASURED
         self._place(*centres, best)
 
     def _place(self, on_earth: complex, local: complex, yaw: float) -> None:

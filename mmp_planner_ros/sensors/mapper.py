@@ -87,9 +87,9 @@ class CloudMapper:
         self._images: dict[str, deque[Image]] = defaultdict(
             lambda: deque(maxlen=math.ceil(IMAGES_KEPT / IMAGE_PERIOD))
         )
-        self._cloud_stamps: dict[str, float] = {}  # these three by frame: the newest received,
+        self._cloud_stamps: dict[str, float] = {}  # the newest received, by frame
         self._image_stamps: dict[str, float] = {}
-        self._used_stamps: dict[str, float] = {}  # and the newest used
+        self._used_stamps: dict[str, float] = {}  # of the newest clouds used
         self._emitted = -math.inf
 
     def _advance(self, wait: bool = True) -> list[StampedGrid]:
@@ -113,7 +113,7 @@ class CloudMapper:
         waited, transforms = self._waiting[-1].stamp - cloud.stamp, self.transforms
         if not HOLD <= waited < PATIENCE:
             return waited >= PATIENCE
-        carrier = transforms.mover or transforms.odometry
+        carrier = transforms.carrier
         if carrier is None or cloud.frame not in transforms.frames:
             return False
         joints = [link for link in transforms.chain(cloud.frame) if link not in transforms.to_world]
@@ -123,9 +123,7 @@ class CloudMapper:
 
     def _use(self, cloud: Cloud) -> RollingTerrain:
         transforms, stamp = self.transforms, cloud.stamp
-        carrier = transforms.mover or transforms.odometry
-        if carrier is None:
-            raise MissingTransformError("no pose of the robot has come")
+        carrier = transforms.require_carrier()
         if stamp > carrier.stamps[-1] + REWIND:
             raise MissingTransformError(
                 f"it is stamped {stamp:.1f} s, and the robot's newest pose {carrier.stamps[-1]:.1f} s"

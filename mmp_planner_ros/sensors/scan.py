@@ -15,7 +15,8 @@ STEEPEST = 0.5  # rise over run; what climbs faster stands on the ground
 CLUTTER = 0.15  # metres above the ground, under which a return is the ground's own roughness or noise
 FREE_GAP = 1.0  # metres between returns from bare ground, in which nothing can stand unseen
 BLOCK = 8  # cells a side, over which reflections are told from the ground
-PIT, PIT_CELLS = 0.5, 3  # metres under the lowest few cells of every block near it, a return is a reflection
+PIT = 0.5  # metres: a return so far under every block near it is a reflection,
+PIT_CELLS = 3  # where each block's lowest few cells are left out
 _HIGH = np.float32(1e6)
 
 

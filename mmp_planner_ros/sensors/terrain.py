@@ -51,7 +51,7 @@ class CloudSettings:
 
 
 class RollingTerrain:
-    """Each layer is what most scans saw, so traffic leaves no trace, and none counts returns."""
+    """Each layer is what most scans saw, so traffic leaves no trace. No layer depends on point density."""
 
     def __init__(self, frame: str, settings: CloudSettings) -> None:
         self.frame, self._settings = frame, settings
@@ -60,9 +60,8 @@ class RollingTerrain:
         self._ground, self._blocked, self._height = Majority(side), Mean(side), Mean(side)
         self._intensity: Intensity | None = None
         self._colour: Mean | None = None
-        self._newest: tuple[
-            IntArray, FloatArray, FloatArray
-        ]  # the last cloud's ground: cells, points, weights
+        # The cells, points and weights of the ground in the last cloud.
+        self._newest: tuple[IntArray, FloatArray, FloatArray]
 
     def add(self, cloud: Cloud, pose: Rigid, robot: Rigid, sensor: Rigid, seconds: float) -> None:
         """`pose` is that of the cloud's frame, and `seconds` the time that the cloud stands for."""

@@ -183,10 +183,12 @@ def _archive(about: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> bytes:
 def _opened(content: bytes) -> tuple[dict[str, Any], Callable[[str], Any]]:
     """An archive's JSON, and a reader of its arrays."""
     archive = zipfile.ZipFile(io.BytesIO(content))
-    # Reading a member whole checks its CRC before NumPy trusts its header.
-    return _versioned(archive.read("about.json")), lambda name: np.load(
-        io.BytesIO(archive.read(f"{name}.npy"))
-    )
+
+    def array(name: str) -> Any:
+        # Reading a member whole checks its CRC before NumPy trusts its header.
+        return np.load(io.BytesIO(archive.read(f"{name}.npy")))
+
+    return _versioned(archive.read("about.json")), array
 
 
 def _versioned(text: bytes) -> dict[str, Any]:

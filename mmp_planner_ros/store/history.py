@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from ..demonstrations.demonstration import Demonstration, Verdict
 from ..errors import MmpError
 from ..features.inflation import Inflation
 from ..features.spec import FeatureSpec
-from ..files.model_file import load_model, save_model
+from ..files.model_file import is_model, load_model, save_model
 from ..grids import Grid
 from ..learning.location.sites import review
 from ..learning.online import Step, step
@@ -141,8 +142,9 @@ class History:
         elif in_base and old.refitted:
             base = self.fit(self.store.demonstrations(numbers[:covered])).model
         self._rebase(f"forgetting {name_of(number)}", base, numbers, covered, old.refitted, undoable)
-        caveat = "; the loaded model keeps what it knew of it until a refit" * (in_base and not old.refitted)
-        return f"forgot {name_of(number)}{caveat}"
+        if in_base and not old.refitted:
+            return f"forgot {name_of(number)}; the loaded model keeps what it knew of it until a refit"
+        return f"forgot {name_of(number)}"
 
     def reset(self) -> str:
         copy = self.store.folder.set_aside("reset")
@@ -155,6 +157,9 @@ class History:
         return f"loaded {path}"
 
     def save(self, path: str) -> str:
+        """Anyone on the ROS network may ask for this, so it replaces no file but a model."""
+        if Path(path).exists() and not is_model(path):
+            raise MmpError(f"{path} exists and is not a model, so it is not replaced; choose another name")
         save_model(self.model, path)
         return f"saved {path}"
 
@@ -205,15 +210,15 @@ class History:
         trips, revised, self.reviewed = self.store.trips, [], found.model
         for number in self.revision.numbers:
             if number in trips and (finding := found.findings.get(name_of(number))):
-                revised += [number] * (trips[number].state not in (UNCHECKED, state_of(finding.verdict)))
+                if trips[number].state not in (UNCHECKED, state_of(finding.verdict)):
+                    revised.append(number)
                 trips[number] = finding.added_to(trips[number])
         return revised
 
     @property
     def _blank(self) -> Model:
-        return (self._priors and self._priors.start) or Model.untrained(
-            FeatureSpec(inflation=self._inflation)
-        )
+        start = self._priors.start if self._priors else None
+        return start or Model.untrained(FeatureSpec(inflation=self._inflation))
 
     def _holds_nothing(self, checksum: str) -> bool:
         model, blank = self.store.model(checksum) or self._blank, self._blank
@@ -276,7 +281,7 @@ def _bounded(trips: Iterable[Demonstration]) -> Iterator[Demonstration]:
     """Training holds all their grids at once, beside its features, in a node that must stay up."""
     size, grids = 0, set[Grid]()
     for trip in trips:
-        size += trip.points.nbytes + trip.grid.nbytes * (trip.grid not in grids)
+        size += trip.points.nbytes + (0 if trip.grid in grids else trip.grid.nbytes)
         grids.add(trip.grid)
         require_within("bytes of terrain to refit on", size, MAX_REFIT_BYTES, "forget some trips")
         yield trip

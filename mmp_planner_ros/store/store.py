@@ -108,17 +108,16 @@ class Store(Reader):
         self._revisions = {serial: found for serial in serials if (found := self.read_revision(serial))}
         newest = self.revision or Revision("", "", "")
         self._serial, self._last_number = max(serials, default=0), max([*numbers, newest.last_number])
-        # Written, but their revision was not, or is damaged.
+        # Trips that were written, but whose revision was not or is damaged.
         self.unlisted = [number for number in numbers if number > newest.last_number]
         for number in sorted({*numbers, *newest.numbers}):
             if file := self.trip_file(number):
                 self._index(number, file.grid, Trip.of(number, file.frame, file.fields))
         for name in map(GRID.format, filter(None, self._users)):
-            if not zipfile.is_zipfile(
-                self.path / name
-            ):  # reading all is slow, and a cut file shows at its end
+            # Reading each whole would be slow, and a file that is cut short shows at its end.
+            if not zipfile.is_zipfile(self.path / name):
                 self._lose(name)
-        # Only what may have lost its last use is looked at when tidying. At first, that is everything.
+        # Tidying looks only at loose files: those that may have lost their last use. At first, all are.
         ours = [*filter(formats.OURS.fullmatch, self.folder.sizes)]
         self._model_files = {name for name in ours if name.startswith(("models", "parts"))}
         self._loose_grids = {Path(name).stem for name in ours if name.startswith("grids")}

@@ -99,7 +99,7 @@ def test_a_constraint_reads_as_it_is_said(folder, text, ratio):
         ("terrains: {road: {at: [1, 2]}}", 'needs "scene"'),
         (
             "scene: scene.yaml\nterrains: {road: {at: [100, 2]}}",
-            "line 2: it is outside the scene: x from 0 to 6 m",
+            "line 2: it is outside the scene, which spans x 0.0 to 6.0",
         ),
         ("scene: absent.yaml", "absent.yaml: no such file"),
         ("poor_regions: [{at: [1, 2]}]", "a region is"),

@@ -238,3 +238,15 @@ def test_a_refit_that_would_take_too_much_memory_is_refused(taught, monkeypatch)
     monkeypatch.setattr("mmp_planner_ros.store.history.MAX_REFIT_BYTES", 1000)
     with pytest.raises(MmpError, match="to refit on"):
         taught(A, B, "refit")
+
+
+def test_save_replaces_a_model_and_no_other_file(taught, tmp_path):
+    history, notes = taught(F), tmp_path / "notes.json"
+    notes.write_text('{"keep": "me"}')
+    with pytest.raises(MmpError, match="exists and is not a model"):
+        history.save(str(notes))
+    assert notes.read_text() == '{"keep": "me"}'
+
+    save_model(taught().model, tmp_path / "model.json")
+    history.save(str(tmp_path / "model.json"))
+    assert (tmp_path / "model.json").read_text() == model_to_json(history.model)

@@ -1,4 +1,4 @@
-"""What a model makes of a piece of ground, at a size fit for a page."""
+"""What a model makes of a piece of terrain, at a size fit for a page."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from ...features.inflation import INSCRIBED
 from ...grids import Grid
 from ..explain import BASELINE
 
-MARGIN = 12.0  # metres of ground shown round the routes
+MARGIN = 12.0  # metres of terrain shown round the routes
 SAMPLES = 120_000  # cells at which the terms are taken apart
 NOTABLE_DRIFT = 0.05
 STRIP = 250_000  # cells taken apart at once, since every term needs an array of its own
@@ -30,7 +30,7 @@ class Breakdown:
     grid: Grid
     costmap: Costmap
     unseen: BoolArray  # outside all that was sensed
-    open: BoolArray  # known ground that a route may cross
+    open: BoolArray  # known terrain that a route may cross
     unfamiliar: BoolArray
     sampled_open: BoolArray
     shares: dict[str, FloatArray]
@@ -39,7 +39,7 @@ class Breakdown:
 
 
 class Effect(NamedTuple):
-    """A term multiplies cost by `low` to `high` over nine tenths of the open ground."""
+    """A term multiplies cost by `low` to `high` over nine tenths of the open terrain."""
 
     name: str
     low: float

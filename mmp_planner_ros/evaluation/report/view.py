@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from ...arrays import FloatArray
+from ...demonstrations.polyline import simplified
 from ...grids import Geometry
 from ...grids.pixels import Pixels, encode_image
 
@@ -72,7 +73,7 @@ class View:
         return np.round((points - self.anchor) * (1, -1), 3)
 
     def polyline(self, points: FloatArray) -> str:
-        corners = cv2.approxPolyDP(self.drawn(points).astype(np.float32), 0.02, False).reshape(-1, 2)
+        corners = simplified(self.drawn(points), 0.02)
         return " ".join(f"{x:.2f},{y:.2f}" for x, y in corners.tolist())
 
     def arrows(self, points: FloatArray, headings: FloatArray, length: float) -> str:

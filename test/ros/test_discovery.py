@@ -1,0 +1,19 @@
+"""A replay or a simulation does not start beside a robot."""
+
+import pytest
+from geometry_msgs.msg import Twist
+from nav_msgs.msg import Odometry
+
+from mmp_planner_ros.errors import MmpError
+from mmp_planner_ros.nodes.discovery import require_no_robot
+
+
+@pytest.mark.parametrize("sign", ["odometry", "wheels"])
+def test_a_base_in_the_namespace_is_found(session, sign):
+    if sign == "odometry":
+        session.node.create_publisher(Odometry, "odom", 1)
+    else:
+        session.node.create_subscription(Twist, "cmd_vel", print, 1)
+    require_no_robot("elsewhere")
+    with pytest.raises(MmpError, match=f"a robot seems to be running here.*{session.namespace}/odom"):
+        require_no_robot(session.namespace)
