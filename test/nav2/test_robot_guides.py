@@ -39,7 +39,7 @@ def outdoor_robot(stack):
 
 @pytest.mark.parametrize(("page", "robot"), [("indoor.md", indoor_robot), ("outdoor.md", outdoor_robot)])
 def test_a_guide_leads_to_a_deployed_model(page, robot, tmp_path, monkeypatch):
-    text = (DOCS / page).read_text().partition("## Or record now")[0].replace(" rviz:=true", "")
+    text = (DOCS / page).read_text().replace(" rviz:=true", "")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
     Path("mmp.yaml").write_text(re.search(r"```yaml\n(.*?)```", text, re.DOTALL)[1])

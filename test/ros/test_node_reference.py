@@ -18,7 +18,7 @@ from mmp_planner_ros.nodes.settings import COSTMAP, TRAINER
 
 ROOT = Path(__file__).resolve().parents[2]
 REFERENCE = (ROOT / "docs/nodes.md").read_text()
-GUIDES = "".join((ROOT / "docs" / name).read_text() for name in ("indoor.md", "outdoor.md"))
+GUIDES = "".join((ROOT / "docs" / name).read_text() for name in ("indoor.md", "outdoor.md", "site-upkeep.md"))
 ROS_OWN = re.compile("rcl_interfaces|lifecycle_msgs|type_description|use_sim_time")
 
 
@@ -27,7 +27,7 @@ def rows(node, heading):
     sections = [part for part in REFERENCE.split("\n## ") if part.startswith(("Both nodes\n", f"{node}\n"))]
     tables = [part for section in sections for part in section.split("\n### ") if part.startswith(heading)]
     found = re.findall(r"^\| `(.*?)` \| `(.*?)` \|(.*)", "\n".join(tables), re.MULTILINE)
-    return {name: (value, rest) for name, value, rest in found}
+    return {name: (value, rest) for names, value, rest in found for name in names.split("`, `")}
 
 
 @pytest.mark.parametrize("node", ["trainer", "costmap"])
@@ -106,7 +106,7 @@ def test_the_parameter_files_set_real_parameters():
         "/**/costmap": COSTMAP.keys(),
     }
     for text in [
-        *re.findall(r"```yaml\n(.*?)```", GUIDES, re.DOTALL),
+        *re.findall(r"```yaml\n(# \S+, a parameter file.*?)```", GUIDES, re.DOTALL),
         (ROOT / "config/nodes.yaml").read_text(),
     ]:
         for node, section in yaml.safe_load(text).items():
