@@ -48,8 +48,7 @@ def read_timed_paths(
     routes: dict[str, FloatArray] = {}
     for name, points in paths.items():
         routes |= _split_at_jumps(points, name or Path(path).stem) if name in logs else {name: points}
-    timed = {name: rows for name, rows in routes.items() if rows.shape[1] > 2 and np.isfinite(rows).all()}
-    stamps = {name: rows[:, 2].copy() for name, rows in timed.items()}
+    stamps = {name: times for name, rows in routes.items() if (times := _times(rows)) is not None}
     return {name: rows[:, :2].copy() for name, rows in routes.items()}, stamps
 
 
@@ -80,6 +79,14 @@ def write_paths(
         ends = [f",{speed:.3f}" for speed in speeds[name]] if speeds else repeat("")
         lines += [f"{cell},{x},{y}{end}\n" for (x, y), end in zip(rounded.tolist(), ends)]
     write_atomically(path, "".join(lines))
+
+
+def _times(rows: FloatArray) -> FloatArray | None:
+    """A route's third column, if most rows have a time. The rest are interpolated."""
+    known = np.isfinite(rows[:, 2])
+    if known.mean() <= 0.5:
+        return None
+    return np.interp(np.arange(len(rows)), np.flatnonzero(known), rows[known, 2])
 
 
 def _located(paths: dict[str, FloatArray], in_degrees: bool, frame: str | None) -> dict[str, FloatArray]:

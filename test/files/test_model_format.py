@@ -1,4 +1,4 @@
-"""A released model must price the ground the same for ever: its features are part of the format."""
+"""A released model must give the same costs for ever: its features are part of the format."""
 
 from pathlib import Path
 

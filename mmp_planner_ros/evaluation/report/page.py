@@ -112,7 +112,7 @@ class Source:
         )
         self.backdrop = pictures.plain_layer(self._breakdowns[0].grid)
         costmap = self._breakdowns[0].costmap
-        self.cheap, self.dear = costmap.cheap / costmap.neutral, costmap.dear / costmap.neutral
+        self.cheap, self.expensive = costmap.cheap / costmap.neutral, costmap.dear / costmap.neutral
         open_cells = sum(each.open.sum() for each in self._breakdowns)
         self.unfamiliar = sum(each.unfamiliar.sum() for each in self._breakdowns) / max(open_cells, 1)
 
