@@ -43,7 +43,8 @@ def problems(replay: Replay) -> list[str]:
         return ["the bag holds no messages"]
     if replay.fixes and not replay.given and (problem := replay.fixes.problem()):
         return [problem]
-    of_grids, of_poses = statistics.faults_of_grids(poses), statistics.faults_of_poses(poses) if poses else []
+    of_grids = statistics.faults_of_grids(poses)
+    of_poses = statistics.faults_of_poses(poses) if poses else []
     if missing := _missing(replay, of_poses):
         return missing + of_grids
     found = of_grids + (of_poses or commonest_reasons(statistics.rejections))

@@ -145,7 +145,8 @@ def _ros1_records(
 
     try:
         while file.tell() < size:
-            fields, (data, whole) = _ros1_fields(sized()[0]), sized()
+            fields = _ros1_fields(sized()[0])
+            data, whole = sized()
             if fields[b"op"] == b"\x05" and on_damage:
                 content = decompressed(data, fields[b"compression"].decode())
                 yield from _ros1_records(BytesIO(content), connections, len(content), None)

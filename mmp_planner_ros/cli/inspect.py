@@ -59,7 +59,8 @@ def _bag(arguments: Namespace) -> Findings:
     with needing_rosbags():
         from ..bags.report import inspect_bag
 
-    options, progress = BagOptions.from_arguments(arguments), console.progress(f"reading {arguments.source}")
+    options = BagOptions.from_arguments(arguments)
+    progress = console.progress(f"reading {arguments.source}")
     report = inspect_bag(
         arguments.source, paths=arguments.paths, map=arguments.map, options=options, progress=progress
     )
@@ -139,11 +140,14 @@ def _model(arguments: Namespace) -> Findings:
     taught = counted(model.steps, "demonstration")
     robot = ", ".join(f"{name} {value:g}" for name, value in facts["inflation"].items() if value is not None)
     lines = [
-        f"{arguments.source}: a model trained by {model.method} on {taught}",
+        f"{arguments.source}: a model trained on {taught} by the method {model.method}",
         f"  It needs the layers: {', '.join(model.recipe.layers) or 'none'}",
         f"  It plans on maps with {robot}",
-        f"  Expensive terrain costs {expensive / cheap:.1f} times as much as cheap",
     ]
+    if model.weights.any() or model.factor:
+        lines.append(f"  Expensive terrain costs {expensive / cheap:.1f} times as much as cheap")
+    if model.speed:
+        lines.append(f"  It has learned speeds of up to {model.speed.top:.2f} m/s")
     strongest = sorted(filter(effects.get, effects), key=lambda name: -abs(effects[name]))
     shown, more = console.cut_short(strongest, _FEATURES_SHOWN, arguments.verbose)
     if shown:

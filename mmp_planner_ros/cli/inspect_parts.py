@@ -35,7 +35,8 @@ def routes(arguments: Namespace) -> Findings:
         if source.suffix.lower() in (".csv", ".tsv", ".gpx"):
             raise
         raise MmpError(f"{error}. It is not a bag, a scene, a model or an image either") from error
-    metres, points = sum(map(length, paths.values())), np.concatenate(list(paths.values()))
+    metres = sum(map(length, paths.values()))
+    points = np.concatenate(list(paths.values()))
     return {"kind": "paths", "paths": len(paths), "metres": metres}, [
         f"{source}: a table of {counted(len(paths), 'route')}, {metres:,.1f} m over {extent_text(points)}",
         "  Give it with --paths, beside a map, a GeoTIFF, a scene or a bag.",
@@ -63,7 +64,8 @@ def layers(arguments: Namespace) -> Findings:
 def describe_layers(grid: Grid) -> Findings:
     facts, rows = {}, []
     for name, layer in grid.layers.items():
-        nan_share, left_out = np.count_nonzero(np.isnan(layer)) / layer.size, why_no_measurement(name, grid)
+        nan_share = np.count_nonzero(np.isnan(layer)) / layer.size
+        left_out = why_no_measurement(name, grid)
         extremes = [float(np.nanmin(layer)), float(np.nanmax(layer))] if nan_share < 1 else None
         facts[name] = {"range": extremes, "nan_share": nan_share, "left_out": left_out}
         span = "{:g} to {:g}".format(*extremes) if extremes else ""

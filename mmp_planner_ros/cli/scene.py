@@ -36,7 +36,8 @@ def frame_of(scene: Path) -> str:
 
 def model_and_grid(arguments: Namespace, near: FloatArray | None = None) -> tuple[Model, Grid]:
     """The model and the scene's terrain; of a large GeoTIFF, only the part `near` some points."""
-    model, scene = load_model(arguments.model).at(arguments.site), arguments.scene
+    model = load_model(arguments.model).at(arguments.site)
+    scene = arguments.scene
     if is_store(scene):
         grid = _taught_on(scene, arguments.site)
     else:

@@ -83,7 +83,8 @@ def _grid_map_geometry(info: Any) -> Geometry:
 
 def _ring_buffer(array: Any, shape: tuple[int, int], name: str) -> FloatArray:
     """One layer as stored, indexed [j, i], where i runs toward −x and j toward −y."""
-    values, dimensions = np.asarray(array.data, dtype=np.float32), array.layout.dim
+    values = np.asarray(array.data, dtype=np.float32)
+    dimensions = array.layout.dim
     row_major = bool(dimensions) and dimensions[0].label == "row_index"
     stored = shape[::-1] if row_major else shape
     sizes = tuple(dimension.size for dimension in dimensions)

@@ -34,7 +34,8 @@ def decode_odometry(message: Any) -> Transform:
     """From nav_msgs/Odometry. Frames left empty get their usual names."""
     if not hasattr(message, "child_frame_id"):  # a pose topic that was chosen in place of odometry
         return decode_pose(message)
-    (parent, stamp), pose = decode_header(message.header), message.pose.pose
+    parent, stamp = decode_header(message.header)
+    pose = message.pose.pose
     child = decode_frame(message.child_frame_id)
     return Transform(
         parent or "odom", child or "base_link", stamp, decode_rigid(pose.position, pose.orientation)
@@ -43,7 +44,8 @@ def decode_odometry(message: Any) -> Transform:
 
 def decode_pose(message: Any) -> Transform:
     """From a PoseStamped or a PoseWithCovarianceStamped. These do not name the child frame."""
-    (parent, stamp), pose = decode_header(message.header), getattr(message.pose, "pose", message.pose)
+    parent, stamp = decode_header(message.header)
+    pose = getattr(message.pose, "pose", message.pose)
     return Transform(parent or "map", "", stamp, decode_rigid(pose.position, pose.orientation))
 
 

@@ -113,7 +113,9 @@ def decode_image(message: Any) -> Image:
 
 
 def _converted(message: Any) -> Pixels:
-    (depth, conversion), rows, cols = _ENCODINGS[message.encoding], message.height, message.width
+    depth, conversion = _ENCODINGS[message.encoding]
+    rows = message.height
+    cols = message.width
     data = np.frombuffer(message.data, np.uint8)
     if not (rows and 0 < cols * depth <= message.step and len(data) >= rows * message.step):
         raise MmpError(f"the image has {len(data):,} bytes, which is not {cols} × {rows} {message.encoding}")

@@ -15,7 +15,8 @@ CHEAPEST, COSTLIEST = 1, 98  # RViz draws 0 clear, and 99 and 100 mean blocked
 
 def grades(costmap: Costmap) -> NDArray[np.int8]:
     """1 at `cheap` to 98 at `dear`, on the costmap layer's own log scale; -1 where the map is unknown."""
-    geometry, (rows, cols) = costmap.geometry, costmap.geometry.shape
+    geometry = costmap.geometry
+    rows, cols = costmap.geometry.shape
     cost = np.ascontiguousarray(costmap.cost, np.float32)
     learned = _core.LearnedCostmap(geometry, cost, None, costmap.neutral, costmap.cheap, costmap.dear)
     free = np.zeros((rows, cols), np.uint8)

@@ -84,7 +84,8 @@ class Model:
         self, geometry: Geometry, arrays: Sequence[Any], locations: Sequence[Location]
     ) -> Costmap:
         """`terrain_arrays`, with location terms laid over them."""
-        (cost, drift, nav2_cost), (cheap, neutral, expensive) = arrays, self.levels()
+        cost, drift, nav2_cost = arrays
+        cheap, neutral, expensive = self.levels()
         costmap = Costmap(geometry, cost, drift, nav2_cost, neutral, cheap, expensive)
         for location in locations:
             costmap = location.applied_to(costmap)

@@ -59,7 +59,8 @@ class Speed:
     samples: FloatArray
 
     def of_values(self, planes: Iterable[tuple[str, FloatArray]], shape: tuple[int, ...]) -> FloatArray:
-        speed, doubt = np.full(shape, self.base, np.float32), np.zeros(shape, np.float32)
+        speed = np.full(shape, self.base, np.float32)
+        doubt = np.zeros(shape, np.float32)
         for name, plane in planes:
             if name in self.curves:
                 gain, unfamiliar = self.curves[name].over(plane)
@@ -110,7 +111,8 @@ class Speed:
         for name, curve in entry["curves"].items():
             if not len(knots := numbers(curve, "knots", -1)) or (np.diff(knots) <= 0).any():
                 raise ValueError('"knots" must rise')
-            gains, leeway = numbers(curve, "gains", len(knots), largest=1e6), number(curve, "leeway", 0, 1e18)
+            gains = numbers(curve, "gains", len(knots), largest=1e6)
+            leeway = number(curve, "leeway", 0, 1e18)
             curves[name] = Curve(knots, gains, number(curve, "usual", knots[0], knots[-1]), max(leeway, 1e-9))
         samples = unpack(entry["samples"], "<f4", MAX_VALUES // 100).reshape(len(curves) + 1, -1).T
         cautious, top = (number(entry, key, SLOWEST, FASTEST) for key in ("cautious", "top"))

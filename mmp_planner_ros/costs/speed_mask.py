@@ -43,7 +43,8 @@ def braking(speed: FloatArray, costmap: Costmap, deceleration: float = DECELERAT
     coarse, anywhere = Limits(geometry, speed).coarser(cell)
     is_open = True if nav2_cost is None else (nav2_cost < INSCRIBED) | (nav2_cost == UNKNOWN)
     squares = Limits(geometry, np.where(is_open, speed**2, np.float32(NONE))).coarser(cell).values
-    blocked, gain = squares == NONE, np.float32(2 * deceleration * coarse.resolution)
+    blocked = squares == NONE
+    gain = np.float32(2 * deceleration * coarse.resolution)
     for step in range(math.ceil(distance / coarse.resolution)):
         shape = cv2.MORPH_RECT if step % 2 else cv2.MORPH_CROSS  # in turn, which spreads nearly in a circle
         nearby = cv2.erode(squares, cv2.getStructuringElement(shape, (3, 3))) + gain
@@ -62,7 +63,8 @@ def combined(parts: list[Limits]) -> Limits:
     least = np.full(onto.shape, NONE, np.float32)
     for geometry, values in parts:
         # Every cell that a limit touches must get it, so it is widened by half a cell's diagonal.
-        rim, (rows, cols) = math.ceil(0.71 * cell / geometry.resolution), geometry.shape
+        rim = math.ceil(0.71 * cell / geometry.resolution)
+        rows, cols = geometry.shape
         padded = np.pad(np.nan_to_num(values, nan=-1), rim, constant_values=NONE)
         source = geometry.crop((slice(-rim, rows + rim), slice(-rim, cols + rim)))
         if geometry.resolution > 2 * cell:  # one of its own cells would be far too much

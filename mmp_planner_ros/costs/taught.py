@@ -33,7 +33,8 @@ class Taught:
         return taught
 
     def with_probes(self, points: FloatArray) -> Taught:
-        rows, chunks = np.column_stack([np.round(1000 * points), np.arange(len(points)) == 0]), self.chunks
+        rows = np.column_stack([np.round(1000 * points), np.arange(len(points)) == 0])
+        chunks = self.chunks
         if chunks and len(chunks[-1]) < CHUNK:
             rows, chunks = np.vstack([_rows(chunks[-1]), rows]), chunks[:-1]
         return Taught((*chunks, pack(rows, "<i8")))
@@ -44,7 +45,8 @@ class Taught:
 
         dense = resample(route, TOLERANCE)
         distance, nearest = KDTree(dense).query(self._probes[:, :2] / 1000, distance_upper_bound=NEAR)
-        beside, owner = (nearest > 0) & (nearest < len(dense) - 1), np.cumsum(self._probes[:, 2] != 0)
+        beside = (nearest > 0) & (nearest < len(dense) - 1)
+        owner = np.cumsum(self._probes[:, 2] != 0)
         near, on = (np.bincount(owner[beside], hit) for hit in (None, distance[beside] < TOLERANCE))
         return bool(((on >= 4) & (on >= 0.8 * near)).any())
 

@@ -100,7 +100,8 @@ def _drive(session: Session, route: FloatArray) -> Any:
     session.call("trainer/teach", SetBool, data=True)
     for tick, (x, y) in enumerate(resample(route, 0.1).tolist(), 1):
         message = Odometry(child_frame_id="base_link")
-        message.header.frame_id, message.header.stamp = "map", Time(seconds=tick / 10).to_msg()
+        message.header.frame_id = "map"
+        message.header.stamp = Time(seconds=tick / 10).to_msg()
         message.pose.pose.position.x, message.pose.pose.position.y = x, y
         session.publish("odom", message)
         session.spin(0.002)

@@ -39,7 +39,8 @@ def draw(rows: Sequence[tuple[Lesson, Outcome, Outcome]], path: Path) -> None:
 
 
 def _draw_row(figure: SubFigure, height: float, lesson: Lesson, before: Outcome, after: Outcome) -> None:
-    geometry, terrain = lesson.grid.geometry, pictures.ground(lesson.grid, after.costmap)
+    geometry = lesson.grid.geometry
+    terrain = pictures.ground(lesson.grid, after.costmap)
     taught = "one trip" if len(lesson.taught) == 1 else f"{len(lesson.taught)} routes"
     panels = (
         ("Before", f"{before.error:.2f} m from the teacher's routes, on average", terrain, before),

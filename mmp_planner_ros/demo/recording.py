@@ -85,7 +85,8 @@ class Messages:
         )
 
     def feature_grid(self, stamp: float, grid: Grid) -> Any:
-        header, data = self.header(grid.frame, stamp), np.ravel(list(grid.layers.values()))
+        header = self.header(grid.frame, stamp)
+        data = np.ravel(list(grid.layers.values()))
         return self.make(
             "mmp_planner_ros/FeatureGrid", header, self._info(grid.geometry), [*grid.layers], data
         )
@@ -106,7 +107,8 @@ class Messages:
         return self.make("grid_map_msgs/GridMap", header, info, [*grid.layers], [], data, *start)
 
     def _info(self, geometry: Geometry) -> Any:
-        never, (rows, cols) = self.header("", 0).stamp, geometry.shape
+        never = self.header("", 0).stamp
+        rows, cols = geometry.shape
         return self.make(
             "nav_msgs/MapMetaData", never, geometry.resolution, cols, rows, self.pose(geometry.origin)
         )

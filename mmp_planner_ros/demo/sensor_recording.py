@@ -26,7 +26,8 @@ class SensorMessages(Messages):
             self.make("sensor_msgs/PointField", name, offset, _DATATYPES.index(kind.str[1:]) + 1, 1)
             for name, (kind, offset, *_) in layout.items()
         ]
-        big_endian, (rows, cols) = any(each[0].byteorder == ">" for each in layout.values()), points.shape
+        big_endian = any(each[0].byteorder == ">" for each in layout.values())
+        rows, cols = points.shape
         sizes = big_endian, points.itemsize, cols * points.itemsize
         data = np.frombuffer(points.tobytes(), np.uint8)
         header = self.header(frame, stamp)

@@ -45,7 +45,8 @@ class AbandonedPlan:
         if self._abandoned is None or stamp > self._deadline:
             along = distances_along(route)
             along -= along[np.hypot(*(route - position).T).argmin()]
-            self._abandoned, self.since = route[(along >= -BEHIND) & (along <= AHEAD)], stamp
+            self._abandoned = route[(along >= -BEHIND) & (along <= AHEAD)]
+            self.since = stamp
         self._deadline = stamp + FIRST_PAUSE
 
     def left_for(self, piece: Piece) -> FloatArray | None:

@@ -85,10 +85,12 @@ class Cutter:
 
     def _jumps(self, stamp: float, x: float, y: float) -> bool:
         """Note a pose, and tell whether the robot cannot have driven to it from the last."""
-        (last_x, last_y, last_stamp), speed = self._last, min(self._speeds)
+        last_x, last_y, last_stamp = self._last
+        speed = min(self._speeds)
         stride, elapsed = (x - last_x, y - last_y), stamp - last_stamp
         step = math.hypot(*stride)
-        self._last, self._speeds = (x, y, stamp), (self._speeds[1], step / elapsed if elapsed > 0 else 0.0)
+        self._last = (x, y, stamp)
+        self._speeds = (self._speeds[1], step / elapsed if elapsed > 0 else 0.0)
         too_fast = step > JUMP + 2 * self._jitter + (speed + ACCELERATION * elapsed) * elapsed
         if elapsed > 0:
             jolt = min(math.dist(stride, self._stride), JUMP)
@@ -116,7 +118,8 @@ class Cutter:
 
     def _cut(self, end: int, at_rest: bool) -> list[Piece]:
         """Take off the points up to `end`, which stays as the start of the rest."""
-        rows, is_trip = _without_manoeuvres(self._open[: end + 1]), self._from_rest and at_rest
+        rows = _without_manoeuvres(self._open[: end + 1])
+        is_trip = self._from_rest and at_rest
         self._open, self._from_rest = self._open[end:].copy(), at_rest
         if rows[-1, 3] - rows[0, 3] < SCRAP:
             return []
@@ -132,7 +135,8 @@ def _without_manoeuvres(rows: FloatArray) -> FloatArray:
     while at < len(rows):
         kept.append(at)
         soon = rows[at + 1 : np.searchsorted(rows[:, 3], rows[at, 3] + 2 * MANOEUVRE)]
-        driven, apart = soon[:, 3] - rows[at, 3], np.hypot(*(soon[:, :2] - rows[at, :2]).T)
+        driven = soon[:, 3] - rows[at, 3]
+        apart = np.hypot(*(soon[:, :2] - rows[at, :2]).T)
         back = np.flatnonzero((driven > MIN_LOOP) & (apart < 2 * SPACING))
         at += 1 + (int(back[-1]) if len(back) else 0)
     return rows[kept]

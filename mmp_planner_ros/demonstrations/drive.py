@@ -157,7 +157,8 @@ class Drive:
     def _paired(self, pieces: list[Piece]) -> list[Outcome]:
         outcomes: list[Outcome] = []
         for piece in pieces:
-            (points, stamps, is_trip, fault), abandoned = piece, self._abandoned.left_for(piece)
+            points, stamps, is_trip, fault = piece
+            abandoned = self._abandoned.left_for(piece)
             if abandoned is None and self.only_takeovers:
                 continue
             name = self._next_name(stamps[0], stamps[-1])

@@ -44,7 +44,9 @@ class GivenRoutes:
     def __init__(
         self, routes: Mapping[str, FloatArray], stamps: Mapping[str, FloatArray], fusion: MapFusion
     ) -> None:
-        self._routes, self._stamps, self._fusion = list(routes.items()), stamps, fusion
+        self._routes = list(routes.items())
+        self._stamps = stamps
+        self._fusion = fusion
         self._spots = np.array([points_at(points, np.linspace(0, 1, SPOTS)) for points in routes.values()])
         self._seen = np.zeros(self._spots.shape[:2], bool)
         self._open = np.ones(len(routes), bool)

@@ -129,8 +129,10 @@ def evaluate(model: Model, demonstrations: Iterable[Demonstration]) -> Evaluatio
             continue
         if demonstration.grid is not grid or demonstration.site != site:
             grid, site = demonstration.grid, demonstration.site
-            costmap, problem = model.at(site).costmap(grid), problem or model.at(site).site_problem(grid)
-            on_the_map, speeds = _planners(costmap), cache(partial(model.at(site).speeds, grid))
+            costmap = model.at(site).costmap(grid)
+            problem = problem or model.at(site).site_problem(grid)
+            on_the_map = _planners(costmap)
+            speeds = cache(partial(model.at(site).speeds, grid))
         planners = on_the_map
         if (obstacles := demonstration.obstacles) is not None:  # as Nav2 would have planned on the day
             nav2_cost = model.recipe.inflation.with_obstacles(costmap.nav2_cost, costmap.geometry, obstacles)

@@ -131,7 +131,8 @@ def _are_ids(layer: FloatArray) -> bool:
     # Cells lie at even indices, with a link between them where they are equal.
     linked = np.zeros(np.multiply(layer.shape, 2) - 1, np.uint8)
     linked[::2, ::2] = known
-    linked[1::2, ::2], linked[::2, 1::2] = layer[1:] == layer[:-1], layer[:, 1:] == layer[:, :-1]
+    linked[1::2, ::2] = layer[1:] == layer[:-1]
+    linked[::2, 1::2] = layer[:, 1:] == layer[:, :-1]
     patches = cv2.connectedComponents(linked, connectivity=4)[0] - 1
     ranks = np.where(known, np.searchsorted(np.unique(layer[known]), layer), np.nan)
     jumps = np.abs(np.concatenate([np.diff(ranks, axis=axis).ravel() for axis in (0, 1)]))
@@ -152,7 +153,8 @@ def _follows(layer: FloatArray, elevation: FloatArray, by_shape: bool) -> bool:
     both = np.isfinite(layer) & np.isfinite(elevation)
     if not both.any():
         return False
-    ground, above = elevation[both].astype(float), layer[both].astype(float) - elevation[both]
+    ground = elevation[both].astype(float)
+    above = layer[both].astype(float) - elevation[both]
     datum = abs(np.median(ground))
     if datum > 2 and np.percentile(np.abs(above), 75) < min(0.1 * datum, 3):
         return True

@@ -118,7 +118,8 @@ def _in_degrees(lines: Sequence[str], ends: list[str]) -> Layout | None:
 
 
 def _pair_columns(header: list[str]) -> list[int] | None:
-    names, wanted = ["".join(_words(cell)) for cell in header], [c.replace("_", "") for c in PAIR_COLUMNS]
+    names = ["".join(_words(cell)) for cell in header]
+    wanted = [c.replace("_", "") for c in PAIR_COLUMNS]
     if not set(wanted) <= set(names):
         return None
     if twice := [column for column, name in zip(PAIR_COLUMNS, wanted) if names.count(name) > 1]:

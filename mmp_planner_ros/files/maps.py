@@ -67,7 +67,8 @@ def map_image(path: str | Path) -> Path:
 
 def geometry_of(settings: Settings, shape: tuple[int, ...]) -> Geometry:
     """The geometry that a file's `resolution` and `origin` give to cells of this shape."""
-    resolution, origin = settings.number("resolution"), Pose(*settings.pose("origin"))
+    resolution = settings.number("resolution")
+    origin = Pose(*settings.pose("origin"))
     with concerning(settings.path):
         return Geometry((shape[0], shape[1]), resolution, origin)
 

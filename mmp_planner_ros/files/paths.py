@@ -75,7 +75,8 @@ def write_paths(
         return
     lines = ["path_id,x,y,speed\n" if speeds else "path_id,x,y\n"]
     for name, points in paths.items():
-        cell, rounded = text_cell(str(name)), np.round(np.asarray(points, float), 6) + 0.0
+        cell = text_cell(str(name))
+        rounded = np.round(np.asarray(points, float), 6) + 0.0
         ends = [f",{speed:.3f}" for speed in speeds[name]] if speeds else repeat("")
         lines += [f"{cell},{x},{y}{end}\n" for (x, y), end in zip(rounded.tolist(), ends)]
     write_atomically(path, "".join(lines))
@@ -131,7 +132,8 @@ def _records(
     columns: Sequence[str],
     time_of: Callable[[Sequence[str]], float] | None = None,
 ) -> Iterator[_Record]:
-    numbers, needed = Numbers(layout.separator), max(*layout.coordinates, layout.id or 0) + 1
+    numbers = Numbers(layout.separator)
+    needed = max(*layout.coordinates, layout.id or 0) + 1
     for line, row in numbered_rows(lines, layout.separator, layout.start + 1):
         cells = [row[at].strip() if at < len(row) else "" for at in layout.coordinates]
         if _is_no_point(row, cells, layout):

@@ -28,7 +28,8 @@ def time_reader(lines: Sequence[str], layout: Layout) -> Callable[[Sequence[str]
     fraction = next((at for at, name in enumerate(names) if _NANOSECONDS.fullmatch(name)), None)
     for at, name in enumerate(names):
         if found := _TIME.fullmatch(name):
-            unit, rest = _SECONDS.get(found[1], 1.0), fraction if re.search("secs?$", name) else None
+            unit = _SECONDS.get(found[1], 1.0)
+            rest = fraction if re.search("secs?$", name) else None
             return partial(_time, at=at, unit=unit, nanoseconds_at=rest)
     if layout.id is None and min(layout.coordinates) > 0:
         is_echo = min(layout.coordinates) > 2 and layout.width > 13  # of `ros2 topic echo --csv`

@@ -225,7 +225,8 @@ def _is_from_clouds(topic: str) -> bool:
 
 def _box(points: FloatArray, margin: float = 0.0) -> FloatArray:
     """The four corners of the upright box round `points`, grown by `margin`."""
-    (left, bottom), (right, top) = points.min(axis=0) - margin, points.max(axis=0) + margin
+    left, bottom = points.min(axis=0) - margin
+    right, top = points.max(axis=0) + margin
     return np.array([(left, bottom), (right, bottom), (right, top), (left, top)])
 
 

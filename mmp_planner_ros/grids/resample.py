@@ -26,7 +26,8 @@ def block_round(lattice: Geometry, points: FloatArray, step: int = 1) -> Window:
     """The block of `lattice`, continued past its edges, that holds `points`, in multiples of `step`."""
     edges = lattice.to_cells(points) + 0.5
     # The tolerance keeps a corner that lies on a cell's edge from claiming the next cell.
-    low, high = np.floor((edges.min(axis=0) + 0.02) / step), np.ceil((edges.max(axis=0) - 0.02) / step)
+    low = np.floor((edges.min(axis=0) + 0.02) / step)
+    high = np.ceil((edges.max(axis=0) - 0.02) / step)
     rows, cols = (slice(int(a) * step, int(max(b, a + 1)) * step) for a, b in zip(low, high))
     return rows, cols
 
@@ -78,7 +79,8 @@ def resample(grid: Grid, onto: Geometry) -> Grid:
     if grid.geometry == onto:
         return grid
     if (corner := lattice_offset(grid.geometry, onto)) is not None:
-        have, want = block_at(corner, grid.geometry.shape), block_at((0, 0), onto.shape)
+        have = block_at(corner, grid.geometry.shape)
+        want = block_at((0, 0), onto.shape)
         layers = {name: _shift(layer, have, want) for name, layer in grid.layers.items()}
     else:
         source = grid.crop(grid.geometry.window(onto.corners, 2 * grid.geometry.resolution))

@@ -70,7 +70,8 @@ def _traversability(validation: Validation, start: Trial, spec: FeatureSpec) -> 
     """The classifier. On imagery and elevation it usually helps, and elsewhere it must show that it does."""
     if spec.is_bare_map:
         return start
-    is_trusted, can_hold_out = spec.has_colour or ELEVATION in spec.layers, validation.places > FOLDS
+    is_trusted = spec.has_colour or ELEVATION in spec.layers
+    can_hold_out = validation.places > FOLDS
     trial = validation.tried(fit_traversability, start, fit_roughly)
     if can_hold_out and validation.best(start, [trial], TRUSTED if is_trusted else by_chance(1)) is trial:
         return trial

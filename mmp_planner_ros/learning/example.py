@@ -115,7 +115,8 @@ class Example:
         """Inscribed cells under the teacher's route are opened, or no plan could follow it."""
         if self.features.nav2_cost is None:
             return np.ones(self.geometry.shape, np.float32)
-        (window, distance), opened = self.surroundings, self.features.nav2_cost.copy()
+        window, distance = self.surroundings
+        opened = self.features.nav2_cost.copy()
         opened[window] -= (distance <= 1.5 * self.geometry.resolution) & (opened[window] == INSCRIBED)
         return nav2_factor(opened)
 
@@ -196,7 +197,8 @@ def _clear_of_walls(points: FloatArray, features: Features) -> BoolArray:
 
 
 def _require_a_journey(points: FloatArray, shortest: float, reasons: list[str]) -> None:
-    reach, metres = float(np.linalg.norm(points[-1] - points[0])), polyline.length(points)
+    reach = float(np.linalg.norm(points[-1] - points[0]))
+    metres = polyline.length(points)
     if len(points) < 2:
         raise UnusableDemonstrationError("it has only one point")
     if metres < shortest:

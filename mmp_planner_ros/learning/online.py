@@ -64,7 +64,8 @@ def _step(model: Model, driven: Example, priors: Priors | None) -> Step:
     # Step the feature terms. They are judged on their own costs, so they learn what location terms patched.
     if before.detours:
         comparison = compare(driven, *driven.costs_in(terrain))
-        model, slack = _step_features(model, driven, comparison, priors), comparison.slack
+        model = _step_features(model, driven, comparison, priors)
+        slack = comparison.slack
         site = replace(site, constrained=model if priors and priors.constraints else None)
         terrain = model.costmap_of(known, ())
         after = Attempt.of(example, location.learned.applied_to(terrain).navigator())

@@ -85,7 +85,8 @@ def _run_clarabel(
     for scale, equilibrate in SCALINGS:
         settings = clarabel.DefaultSettings()
         settings.verbose, settings.equilibrate_enable = False, equilibrate
-        quadratic, rows = sparse.csc_matrix(sparse.diags(scale * curvature)), sparse.csc_matrix(matrix)
+        quadratic = sparse.csc_matrix(sparse.diags(scale * curvature))
+        rows = sparse.csc_matrix(matrix)
         solution = clarabel.DefaultSolver(quadratic, scale * slope, rows, limits, cones, settings).solve()
         if str(solution.status) in ("Solved", "AlmostSolved"):
             return np.array(solution.x)

@@ -104,7 +104,8 @@ def _kept(speed: Speed | None, names: tuple[str, ...]) -> FloatArray:
     """The samples of earlier trips, under features that may have grown: a new class is 0, a new layer NaN."""
     if speed is None:
         return np.empty((0, len(names) + 1), np.float32)
-    known, count = dict(zip(speed.curves, speed.samples.T[1:])), len(speed.samples)
+    known = dict(zip(speed.curves, speed.samples.T[1:]))
+    count = len(speed.samples)
     columns = [known.get(name, np.full(count, 0 if "=" in name else np.nan)) for name in names]
     return np.column_stack([speed.samples[:, 0], *columns])
 
@@ -138,7 +139,8 @@ def _fit(samples: FloatArray, names: tuple[str, ...], spreads: FloatArray) -> Sp
         blank[name] = Curve(knots, knots, float(np.median(known)), max(spread, 1e-6))
         column = np.where(np.isfinite(column), column, blank[name].usual)
         ramps.append(np.clip((column[:, None] - knots[:-1]) / np.diff(knots), 0, 1))
-    basis, weights = np.hstack([np.ones((len(driven), 1)), *ramps]), np.ones(len(driven))
+    basis = np.hstack([np.ones((len(driven), 1)), *ramps])
+    weights = np.ones(len(driven))
     ridge = np.diag([0.0] + [SPEED_RIDGE] * (basis.shape[1] - 1))
     for _ in range(8):
         steps = np.linalg.solve(basis.T * weights @ basis + ridge, basis.T @ (weights * driven))

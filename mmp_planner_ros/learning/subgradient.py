@@ -115,7 +115,8 @@ def _level_steps(
     best, bound = Iterate(weights, math.inf), 0.0
     while True:
         value, subgradient = evaluate(weights)
-        slopes, heights = np.vstack([slopes, subgradient]), np.append(heights, value - subgradient @ weights)
+        slopes = np.vstack([slopes, subgradient])
+        heights = np.append(heights, value - subgradient @ weights)
         if value < best.value:
             best = Iterate(weights, value)
         following = best.weights

@@ -39,7 +39,8 @@ class TrainingSet:
         spec = model.recipe
         for demonstration in given:
             spec = spec.grown(demonstration.cropped().grid, demonstration.points)
-        self._spec, self._priors = spec if priors is None else priors.widen(spec), priors
+        self._spec = spec if priors is None else priors.widen(spec)
+        self._priors = priors
         self._shared = _shared_grids(given, MAX_FEATURE_BYTES / (4 * len(self._spec.names) + 8))
         self._cache: OrderedDict[Grid | Demonstration, Features] = OrderedDict()
         self._usual = self._spec.usual_values(each.cropped().grid for each in given)

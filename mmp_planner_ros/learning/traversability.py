@@ -69,7 +69,8 @@ def fit_classifier(model: Model, examples: Sequence[Example], trees: int = TREES
     term = _blank(model, driven)
     for _ in range(NEWTON_STEPS):
         term = _newton_step(term, model, driven, around, routes)
-    values, labels = term.clipped(np.hstack([driven, around])), np.repeat([1.0, 0.0], SAMPLES)
+    values = term.clipped(np.hstack([driven, around]))
+    labels = np.repeat([1.0, 0.0], SAMPLES)
     forest = Forest.grow(
         values, labels, np.ones_like(labels), random, trees=trees, depth=MAX_DEPTH, shrinkage=LEAF_SHRINKAGE
     )
@@ -97,7 +98,8 @@ def step_traversability(model: Model, example: Example, strength: float) -> Mode
     term = _term_of(model)[1]
     if term is None or term.driven is None:
         return model
-    blank, scaling = _blank(model, _draw(*_driven([example]), np.random.default_rng(0))), model.scaling
+    blank = _blank(model, _draw(*_driven([example]), np.random.default_rng(0)))
+    scaling = model.scaling
     spread = scaling.spread[term.slots]
     driven = np.clip(term.driven, blank.low, blank.high)
     offset = (driven - blank.clipped(scaling.mean[:, None])[:, 0]) / spread
@@ -122,9 +124,11 @@ def _newton_step(
     term: Traversability, model: Model, driven: FloatArray, around: FloatArray, routes: float
 ) -> Traversability:
     """On the mean log loss of the two classes, with a bound on its curvature."""
-    values, spread = term.clipped(np.hstack([driven, around])), model.scaling.spread[term.slots]
+    values = term.clipped(np.hstack([driven, around]))
+    spread = model.scaling.spread[term.slots]
     residual = term.logistic(values) - np.repeat([1.0, 0.0], SAMPLES)
-    centre, ridge = values.mean(axis=1, dtype=float), RIDGE / routes**RIDGE_DECAY
+    centre = values.mean(axis=1, dtype=float)
+    ridge = RIDGE / routes**RIDGE_DECAY
     standard = (values - centre[:, None]) / spread[:, None]
     gradient = standard @ residual / len(residual) + ridge * term.weights * spread
     seen = model.scaling.correlation[np.ix_(term.slots, term.slots)]

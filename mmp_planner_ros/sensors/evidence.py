@@ -49,7 +49,8 @@ class Majority(Mean):
     """The height that most scans agree on: one that disagrees takes its weight away from the one held."""
 
     def add(self, cells: IntArray, weight: FloatArray, *channels: FloatArray) -> None:
-        (height,), (held, mean) = channels, self._state.reshape(2, -1)
+        (height,) = channels
+        held, mean = self._state.reshape(2, -1)
         agrees = np.abs(height - mean[cells]) < AGREEMENT
         left = held[cells] - weight
         replaces = ~agrees & (left <= 0)

@@ -15,7 +15,8 @@ def interpolated(layer: FloatArray) -> FloatArray:
     missing = np.isnan(layer)
     if missing.all() or not missing.any():
         return layer
-    known, values = (~missing).view(np.uint8), np.where(missing, np.float32(0), layer)
+    known = (~missing).view(np.uint8)
+    values = np.where(missing, np.float32(0), layer)
     half = (layer.shape[1] + 1) // 2, (layer.shape[0] + 1) // 2
     total, share = (cv2.resize(a, half, interpolation=cv2.INTER_AREA) for a in (values, known.astype("f")))
     with np.errstate(invalid="ignore"):

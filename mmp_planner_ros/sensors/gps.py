@@ -66,7 +66,8 @@ def _runs(indices: np.ndarray, stamps: FloatArray, points: FloatArray, leap: flo
     """`indices` split at outages, and at steps that are `leap` metres longer than the fastest driving."""
     if len(indices) < 2:
         return []
-    gaps, steps = np.diff(stamps[indices]), np.hypot(*np.diff(points[indices], axis=0).T)
+    gaps = np.diff(stamps[indices])
+    steps = np.hypot(*np.diff(points[indices], axis=0).T)
     speed = np.percentile(steps / np.maximum(gaps, 0.01), 90)
     breaks = (gaps < 0) | (gaps > LONGEST_OUTAGE) | (steps > leap + 2 * speed * gaps)
     return np.split(indices, np.flatnonzero(breaks) + 1)

@@ -63,7 +63,8 @@ def scan_of(
     # The mean, since the lowest of many returns lies lower than that of few, which would mark the track.
     on_ground = np.flatnonzero(above < CLUTTER)
     under = cell[on_ground]
-    ground_cells, cells = np.flatnonzero(is_ground), np.flatnonzero(~np.isnan(top))
+    ground_cells = np.flatnonzero(is_ground)
+    cells = np.flatnonzero(~np.isnan(top))
     count = np.bincount(under, minlength=size)[ground_cells]
     level, *appearance = (
         np.bincount(under, channel[on_ground], size)[ground_cells] / count for channel in (z, *channels)

@@ -117,14 +117,16 @@ def _grow_tree(
     depth: int,
     shrinkage: float,
 ) -> tuple[list[int], list[np.floating], FloatArray]:
-    leaf, leaves = np.zeros(len(targets), np.intp), np.array([np.average(targets, weights=weights)])
+    leaf = np.zeros(len(targets), np.intp)
+    leaves = np.array([np.average(targets, weights=weights)])
     features, thresholds, tiled_weights = [], [], np.tile(weights, TRIES)
     for _ in range(depth):
         asked = random.integers(len(values), size=TRIES)
         # Between two samples, so that a feature with two values splits between them.
         ends = values[asked[:, None], random.integers(len(targets), size=(TRIES, 2))]
         above = ends[:, 0] + (ends[:, 1] - ends[:, 0]) * random.random(TRIES, np.float32)
-        children, count = 2 * leaf + (values[asked] > above[:, None]), 2 * len(leaves)
+        children = 2 * leaf + (values[asked] > above[:, None])
+        count = 2 * len(leaves)
         bins = (children + count * np.arange(TRIES)[:, None]).ravel()
         residuals = np.tile(weights * (targets - leaves[leaf]), TRIES)
         pull = np.bincount(bins, residuals, count * TRIES).reshape(TRIES, count)

@@ -62,7 +62,8 @@ class Traversability(Term):
         return np.concatenate([self._log_cost(block) for block in blocks]).reshape(values.shape[1:])
 
     def shares(self, values: FloatArray, usual: FloatArray) -> FloatArray:
-        own, typical = self.clipped(values.reshape(len(values), -1)), self.clipped(usual[:, None])
+        own = self.clipped(values.reshape(len(values), -1))
+        typical = self.clipped(usual[:, None])
         moves = np.nan_to_num(self.weights[:, None] * (own - typical)).astype(np.float32)
         moves *= (1 - self.share) * secant(self.logistic(own) - self.logistic(typical), moves.sum(axis=0))
         if self.forest:

@@ -61,7 +61,8 @@ def find_detours(example: Example, teacher: Trace, plan: Trace) -> list[Detour]:
     coarseness = max(1.0, 3 * geometry.resolution / TOLERANCE)  # large cells cannot place a route so finely
     scale = coarseness * float(np.clip(teacher.lengths.sum() * geometry.resolution / SHORT_TRIP, 0.5, 1))
     driven, planned = geometry.centres(teacher.cells), geometry.centres(plan.cells)
-    (plan_gaps, nearest), teacher_gaps = KDTree(driven).query(planned), KDTree(planned).query(driven)[0]
+    plan_gaps, nearest = KDTree(driven).query(planned)
+    teacher_gaps = KDTree(planned).query(driven)[0]
     is_near = max(plan_gaps.mean(), teacher_gaps.mean()) < scale * MEAN_TOLERANCE
     tolerance = scale * (TOLERANCE if is_near else MEAN_TOLERANCE)
 

@@ -36,7 +36,8 @@ def remember(location: Location, example: Example, attempt: Attempt) -> Location
     corners = simplified(location.pose.inverse().apply(chosen), 0.1).round(2)
     is_copy = trip.stamps is None  # a route may be sent twice, but a drive along the same line is a new one
     earlier = [each for each in location.routes if not (is_copy and np.array_equal(each.corners, corners))]
-    recent, slight = OtherTrips(earlier[-REMEMBERED:]), [each for each in attempt.detours if each.is_slight]
+    recent = OtherTrips(earlier[-REMEMBERED:])
+    slight = [each for each in attempt.detours if each.is_slight]
     wanders = any(not (earlier and len(recent.sides_taken(each, -1, location.pose)[0])) for each in slight)
     route = Outline(trip.name, corners, trip.intent != "stretch", wanders)
     return replace(location, site=location.site.including(trip.grid, location.pose), routes=(*earlier, route))

@@ -82,11 +82,14 @@ class OtherTrips:
 
     def traffic(self, side: Side, own: int, pose: Pose) -> FloatArray:
         """1 at the points of a side that another route passed, going the same way."""
-        along, passed = np.cumsum(side.trace.lengths), np.max(self._passes(side, own, pose), axis=0)
+        along = np.cumsum(side.trace.lengths)
+        passed = np.max(self._passes(side, own, pose), axis=0)
         return np.interp(along, np.linspace(0, along[-1], len(passed)), passed)
 
     def names(self, numbers: IntArray) -> str:
-        return listed([self.routes[number].name for number in numbers[::-1]], 3)
+        """The newest first. A table's routes often have only a number for a name."""
+        names = (self.routes[number].name for number in numbers[::-1])
+        return listed([f"path {name}" if name.isdigit() else name for name in names], 3)
 
     @cached_property
     def _wander(self) -> bool:
@@ -96,7 +99,8 @@ class OtherTrips:
 
     def _passes(self, side: Side, own: int, pose: Pose) -> BoolArray:
         """`[route, spot]`: whether each other route passes each spot along a side, going the same way."""
-        along, count = np.cumsum(side.trace.lengths), int(length(side.points[::4]) / SPOT_SPACING) + 2
+        along = np.cumsum(side.trace.lengths)
+        count = int(length(side.points[::4]) / SPOT_SPACING) + 2
         spots = np.searchsorted(along, np.linspace(0, along[-1], count))
         points = pose.inverse().apply(side.points[spots])
         states, owners = self._states

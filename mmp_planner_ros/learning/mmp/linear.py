@@ -77,7 +77,8 @@ def explainable(model: Model, example: Example, comparison: Comparison) -> float
 
 def fit_linear(model: Model, examples: Sequence[Example], priors: Priors | None = None) -> Model:
     """Steps over the examples again and again; the later models' mean is steadier than the last."""
-    random, steps = np.random.default_rng(0), int(np.clip(4 * len(examples), 40, 240))
+    random = np.random.default_rng(0)
+    steps = int(np.clip(4 * len(examples), 40, 240))
     order = np.concatenate([random.permutation(len(examples)) for _ in range(steps // len(examples) + 1)])
     models = [model]
     for age, index in enumerate(order[:steps]):
@@ -86,7 +87,8 @@ def fit_linear(model: Model, examples: Sequence[Example], priors: Priors | None 
         stepped = step_linear(models[-1], example, compare(example, costmap.cost, costmap.drift), age)
         models.append(stepped if priors is None else priors.project(stepped))
     later = models[steps // 2 :]
-    weights, bias = np.mean([each.weights for each in later], axis=0), np.mean([each.bias for each in later])
+    weights = np.mean([each.weights for each in later], axis=0)
+    bias = np.mean([each.bias for each in later])
     return replace(model, weights=weights, bias=float(bias))
 
 

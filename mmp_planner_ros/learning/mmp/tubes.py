@@ -48,9 +48,12 @@ class Tubes:
         drift: FloatArray | None,
         traffic: Callable[[Side], FloatArray],
     ) -> None:
-        along, against = traffic(detour.plan), traffic(replace(detour.plan, headings=-detour.plan.headings))
+        along = traffic(detour.plan)
+        against = traffic(replace(detour.plan, headings=-detour.plan.headings))
         self._confidence = 1 + CONFIRMED * float(traffic(detour.teacher).mean())
-        field, inverse, sides = location.field, location.pose.inverse(), (detour.teacher, detour.plan)
+        field = location.field
+        inverse = location.pose.inverse()
+        sides = (detour.teacher, detour.plan)
         width = max(min(TUBE, detour.gap / 2), 2 * field.resolution)
         self.block = field.block_round(inverse.apply(np.vstack([side.points for side in sides])), 3.5 * width)
         lattice = field.lattice.crop(self.block)
@@ -77,7 +80,8 @@ class Tubes:
 
     def change(self, lowering: float, overshoot: float) -> FloatArray:
         """`overshoot` times the step that closes the slack between the two sides as they lie."""
-        direction, steps = self._raise - lowering * self._lower, np.linspace(0, LONGEST_STEP, 100)[1:]
+        direction = self._raise - lowering * self._lower
+        steps = np.linspace(0, LONGEST_STEP, 100)[1:]
 
         def cost_after_each_step(which: int, discount: FloatArray | float) -> FloatArray:
             gradient = self._gradients[which]

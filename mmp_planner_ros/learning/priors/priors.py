@@ -134,7 +134,8 @@ class Priors:
         """A line for each constraint, with the ratio of costs that `model` gives."""
         cost, remarks, scaling = {}, {}, model.scaling
         for name, samples in self._samples(model).items():
-            cost[name], typical = model.terrain_cost(samples).mean(), samples.mean(axis=1)
+            cost[name] = model.terrain_cost(samples).mean()
+            typical = samples.mean(axis=1)
             outside = np.abs(typical - typical.clip(scaling.low, scaling.high)) > scaling.spread / 2
             remarks[name] = f"; no ground like {name} has been seen" if outside.any() else ""
         return [

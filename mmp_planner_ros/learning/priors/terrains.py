@@ -34,7 +34,9 @@ class Described:
         given: dict[int, float] = {}
         for name, value in self.values.items():
             given |= _settings(model.recipe, name, value)
-        slots, values, scaling = list(given), np.array(list(given.values())), model.scaling
+        slots = list(given)
+        values = np.array(list(given.values()))
+        scaling = model.scaling
         correlation = scaling.correlation
         offset = (values - scaling.mean[slots]) / scaling.spread[slots]
         shift = (
