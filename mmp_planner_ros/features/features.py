@@ -29,6 +29,7 @@ class Features:
     unseen: BoolArray  # nothing was sensed
     holes: BoolArray  # unseen, in the midst of terrain that was seen
     nav2_cost: NDArray[np.uint8] | None
+    robot_radius: float  # the inscribed one, in metres
     height: FloatArray | None  # metres, for uphill against downhill
     grid: Grid  # all that was known, by which a site is recognised
     source: Features | None = None  # what these were cropped from
@@ -68,6 +69,7 @@ class Features:
             self.unseen[window],
             self.holes[window],
             None if self.nav2_cost is None else self.nav2_cost[window],
+            self.robot_radius,
             None if self.height is None else self.height[window],
             self.grid,
             self.whole,

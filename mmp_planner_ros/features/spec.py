@@ -122,7 +122,10 @@ class FeatureSpec:
         holes = enclosed(unseen) if unseen.any() else unseen
         nav2_cost = self.inflation.nav2_cost(grid)
         height = terrain.relief(grid) if ELEVATION in self.layers else None
-        return Features(grid.geometry, self.names, planes, missing, unseen, holes, nav2_cost, height, given)
+        radius = self.inflation.inscribed_radius
+        return Features(
+            grid.geometry, self.names, planes, missing, unseen, holes, nav2_cost, radius, height, given
+        )
 
     def _modules(self) -> list[ModuleType]:
         return [module for needs, module in _DERIVED.items() if set(needs) <= set(self.layers)]

@@ -49,9 +49,9 @@ BEND_CHORD = 0.65  # its chord is under this share of its length
 ERRAND_RATIO, ERRAND_EXTRA = 1.5, 10.0  # a completed trip is at most ratio × the abandoned plan + extra
 
 # Temporary obstacles
-BLOCKING = 0.5  # an obstacle this near to a route makes an operator take another aisle,
-CROWDING = 0.8  # this near, swerve,
-SLOWING = 2.0  # and this near, slow down
+BLOCKING = 0.28  # an obstacle this near to the robot's side makes an operator take another aisle,
+CROWDING = 0.58  # and this near, swerve
+SLOWING = 2.0  # one this near to the route makes them slow down
 BERTH = 3.0  # the widest that a swerve passes its obstacle
 SWERVE_REACHES = 2.0, 4.0, 6.0  # half the lengths at which swerves are sought
 CLEARER = 0.2  # by how much a swerve must be farther from the obstacle than the route that it replaces

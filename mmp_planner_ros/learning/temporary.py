@@ -19,10 +19,10 @@ if TYPE_CHECKING:
     from .location.detours import Side
 
 
-def in_the_way(obstacles: FloatArray, taken: Side, shunned: Side, round_a_wall: bool) -> bool:
-    """Whether obstacles explain taking one side of a detour, however wide, and whichever way round them."""
+def in_the_way(obstacles: FloatArray, taken: Side, shunned: Side, round_a_wall: bool, radius: float) -> bool:
+    """Whether obstacles explain why a robot of that `radius` took one side of a detour."""
     to_taken, to_shunned = (KDTree(side.points).query(obstacles)[0] for side in (taken, shunned))
-    nearest = to_shunned[to_shunned + CLEARER < to_taken].min(initial=np.inf)
+    nearest = to_shunned[to_shunned + CLEARER < to_taken].min(initial=np.inf) - radius
     widest = taken.points[taken.gaps >= 0.8 * taken.gaps.max()]
     is_swerve = KDTree(widest).query(obstacles)[0].min() < BERTH
     return bool(nearest < BLOCKING if round_a_wall else nearest < CROWDING and is_swerve)
@@ -43,7 +43,9 @@ def swerves(example: Example, obstacles: FloatArray) -> BoolArray:
     for reach in SWERVE_REACHES:
         first, last = (np.searchsorted(along[:-1], along[nearest] + sign * reach) for sign in (-1, 1))
         to_chord = distance_to_segments(obstacles, route[first], route[last])
-        blocks = (gaps < BERTH) & (to_chord < np.minimum(BLOCKING, gaps - CLEARER))
+        blocks = (gaps < BERTH) & (
+            to_chord < np.minimum(example.features.robot_radius + BLOCKING, gaps - CLEARER)
+        )
         for start, end in set(zip(first[blocks].tolist(), last[blocks].tolist())):
             straight = geometry.index(np.linspace(route[start], route[end], 2 * (end - start)))
             if nav2_cost is None or not (nav2_cost[straight] == LETHAL).any():
@@ -65,5 +67,6 @@ def obstructed(safety: FloatArray, example: Example, obstacles: FloatArray) -> F
         beside = aside & (distance_to(swerved, geometry.resolution) < BERTH)
         safety = np.where(beside, MAX_NAV2_FACTOR * safety, safety)
     if shown.any():
-        safety = np.where(aside & (distance_to(shown, geometry.resolution) < BLOCKING), np.inf, safety)
+        blocked = distance_to(shown, geometry.resolution) < example.features.robot_radius + BLOCKING
+        safety = np.where(aside & blocked, np.inf, safety)
     return safety.astype(np.float32)

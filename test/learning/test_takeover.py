@@ -8,6 +8,7 @@ from lessons import planned
 
 from mmp_planner_ros import Demonstration, Geometry, Grid, evaluate, train
 from mmp_planner_ros.demonstrations.polyline import points_at, resample
+from mmp_planner_ros.features.inflation import Inflation
 from mmp_planner_ros.generated.warehouse import AISLES, down_the_aisle, warehouse
 from mmp_planner_ros.learning.speed import cruising
 
@@ -100,6 +101,13 @@ def test_a_swerve_round_a_temporary_obstacle_leaves_no_lesson(method, width, obs
 def test_the_same_swerve_is_a_lesson_if_the_obstacle_was_not_in_the_way(method):
     swerve = trip(WEST, (10, 6), (15, 8), (20, 6), EAST, grid=OPEN, obstacles=disc(15, 4))
     assert not is_untaught(train([swerve], method), OPEN)
+
+
+@pytest.mark.parametrize(("radius", "is_lesson"), [(0.22, True), (0.8, False)])
+def test_what_is_in_the_way_depends_on_the_robots_size(method, radius, is_lesson):
+    swerve = trip(WEST, (10, 6), (15, 8), (20, 6), EAST, grid=OPEN, obstacles=disc(15, 4.9, 0.1))
+    model = train([swerve], method, inflation=Inflation(radius, inflation_radius=1.0))
+    assert is_untaught(model, OPEN) != is_lesson
 
 
 def test_swerves_onto_other_terrain_do_not_make_it_cheap(method):

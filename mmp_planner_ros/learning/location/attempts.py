@@ -50,8 +50,11 @@ class Attempt:
             found = [each for each in found if was_driven(takeover, each)]
         if (obstacles := example.demonstration.obstacles) is None:
             return cls(plan, found)
+        radius = example.features.robot_radius
         explained = tuple(
-            each for each in found if in_the_way(obstacles, each.teacher, each.plan, each.encloses_obstacle)
+            each
+            for each in found
+            if in_the_way(obstacles, each.teacher, each.plan, each.encloses_obstacle, radius)
         )
         return cls(plan, [each for each in found if each not in explained], explained=explained)
 

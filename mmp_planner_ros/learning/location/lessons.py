@@ -50,7 +50,7 @@ class SiteTrip:
                 return Objection("it takes terrain that the priors make expensive")
         if detour.is_loop:
             return Objection("it doubles back, which no cost can explain")
-        return self.others.objection(detour, example.demonstration, self.own, self.location.pose)
+        return self.others.objection(detour, example, self.own, self.location.pose)
 
     def overruled(self, before: Attempt, after: Attempt) -> str:
         """Names the earlier trips that went the way that the plan has now given up."""

@@ -15,6 +15,7 @@ from ...demonstrations.demonstration import CONFLICTING, NOT_FOLLOWED, SET_ASIDE
 from ...demonstrations.polyline import length, resample
 from ...grids import COLOUR, Pose
 from ...words import listed
+from ..example import Example
 from ..settings import (
     AGREES,
     CLEARLY,
@@ -48,10 +49,11 @@ class OtherTrips:
         """`obstacles` are the temporary ones that routes met, by number."""
         self.routes, self._obstacles = routes, obstacles or {}
 
-    def objection(self, detour: Detour, trip: Demonstration, own: int, pose: Pose) -> Objection | None:
+    def objection(self, detour: Detour, example: Example, own: int, pose: Pose) -> Objection | None:
         """Why a detour is no lesson, unless it is one."""
+        trip, radius = example.demonstration, example.features.robot_radius
         agreeing, opposed = self.sides_taken(detour, own, pose)
-        opposed = opposed[[not self._had_no_choice(other, detour, pose) for other in opposed]]
+        opposed = opposed[[not self._had_no_choice(other, detour, pose, radius) for other in opposed]]
         later = opposed[opposed > own]
         if len(later) > 1 or any(self.routes[other].deliberate for other in later):
             return Objection(f"it conflicts with {self.names(later)}, and the newer wins", CONFLICTING)
@@ -118,12 +120,12 @@ class OtherTrips:
         spots = passed.shape[1]
         return np.flatnonzero(passed[:, spots // 4 : spots * 3 // 4 + 1].mean(axis=1) > 0.5)
 
-    def _had_no_choice(self, other: int, detour: Detour, pose: Pose) -> bool:
+    def _had_no_choice(self, other: int, detour: Detour, pose: Pose, radius: float) -> bool:
         """Whether a temporary obstacle kept another route from the teacher's side."""
         if other not in self._obstacles:
             return False
         obstacles = pose.apply(self._obstacles[other])
-        return in_the_way(obstacles, detour.plan, detour.teacher, detour.encloses_obstacle)
+        return in_the_way(obstacles, detour.plan, detour.teacher, detour.encloses_obstacle, radius)
 
     @cached_property
     def _states(self) -> tuple[FloatArray, IntArray]:
