@@ -1,13 +1,16 @@
 """A bag's or a store's terrain as SCENE."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
-from mmp_planner_ros import Demonstration, save_model, train
+from mmp_planner_ros import Demonstration, save_model, save_scene, train
 from mmp_planner_ros.cli import main
 from mmp_planner_ros.demo.recording import rolling_drive, write_bag
 from mmp_planner_ros.files.paths import read_paths
 from mmp_planner_ros.generated.planted import planted_world
+from mmp_planner_ros.generated.warehouse import AISLES, down_the_aisle, warehouse
 from mmp_planner_ros.store.history import History
 from mmp_planner_ros.store.store import Store
 
@@ -35,3 +38,23 @@ def test_an_empty_folder_is_named(tmp_path, capsys):
     save_model(train(WORLD.demonstrations(1, distance=12), "online"), tmp_path / "model.json")
     assert main(["explain", f"{tmp_path}/model.json", str(tmp_path), "--at", "1", "1"]) == 1
     assert str(tmp_path) in capsys.readouterr().err
+
+
+def test_identical_floors_are_told_apart_by_name(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for floor, aisle in ("first", 0), ("second", 2):
+        save_scene(floor, warehouse(), {"trip": down_the_aisle(aisle, (3, 6), (27, 6))})
+    Path("onward.yaml").write_text("start: first.json")
+    assert main(["train", "first/scene.yaml", "--site", "first", "-o", "first.json"]) == 0
+    assert (
+        main(["train", "second/scene.yaml", "--site", "second", "--priors", "onward.yaml", "-o", "both.json"])
+        == 0
+    )
+
+    for flags, aisle in ("--site first", 0), ("--site second", 2), ("", 1):
+        assert (
+            main(f"plan both.json first/scene.yaml --start 3 6 --goal 27 6 -o route.csv {flags}".split()) == 0
+        )
+        x, y = read_paths("route.csv")["0"].T
+        assert np.interp(15, x, y) == pytest.approx(AISLES[aisle], abs=1)
+    assert 'fits the sites "first" and "second"' in capsys.readouterr().err
