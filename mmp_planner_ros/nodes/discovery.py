@@ -2,13 +2,17 @@
 
 import os
 import time
+from collections.abc import Iterator
 
 import rclpy
+from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from ..errors import MmpError
 
-DISCOVERY = 2.0  # seconds in which DDS finds the other processes of this machine
+# Seconds. DDS repeats lost announcements every 3 s, and a whole Nav2 stack takes several rounds to appear.
+QUIET = 3.5
+LONGEST_DISCOVERY = 20.0
 
 
 def keep_discovery_local() -> None:
@@ -26,13 +30,25 @@ def require_no_robot(namespace: str = "") -> None:
     rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
     node = rclpy.create_node("robot_check", namespace=namespace, context=context)
     try:
-        time.sleep(DISCOVERY)
         odom, cmd_vel = map(node.resolve_topic_name, ("odom", "cmd_vel"))
-        if node.count_publishers(odom) or node.count_subscribers(cmd_vel):
-            raise MmpError(
-                f"a robot seems to be running here, since a node publishes {odom} or listens to {cmd_vel}; "
-                "stop it, or set another ROS_DOMAIN_ID"
-            )
+        for _ in _while_discovering(node):
+            if node.count_publishers(odom) or node.count_subscribers(cmd_vel):
+                raise MmpError(
+                    f"a robot seems to be running here, since a node publishes {odom} or listens to "
+                    f"{cmd_vel}; stop it, or set another ROS_DOMAIN_ID"
+                )
     finally:
         node.destroy_node()
         context.shutdown()
+
+
+def _while_discovering(node: Node) -> Iterator[None]:
+    """Yield ten times a second, until no new node or topic has appeared for `QUIET` seconds."""
+    started = changed = time.monotonic()
+    known: set[str] = set()
+    while (now := time.monotonic()) < min(changed + QUIET, started + LONGEST_DISCOVERY):
+        time.sleep(0.1)
+        names = {*node.get_node_names(), *(topic for topic, _ in node.get_topic_names_and_types())}
+        if names - known:
+            known, changed = known | names, now
+        yield
