@@ -9,7 +9,11 @@ import numpy as np
 from ...arrays import FloatArray
 from ..grid import ELEVATION, holds_classes
 
+AGREEMENT = 0.5  # the similarity above which a layer shows the same terrain
 ENOUGH = 100  # cells that both have seen
+LARGEST = 1e12  # a reading beyond it counts as missing
+HEIGHT_NOISE = 0.01  # metres: relief below this is no pattern
+MAD_TO_SIGMA = 1.48
 LAGS = (3, 9)  # cells: the scales of the detail that is compared
 
 
@@ -19,35 +23,36 @@ def similarity(name: str, old: FloatArray, new: FloatArray, noise: float) -> flo
     if holds_classes(name):
         return _kappa(old[both], new[both])
     rounding = 1e-5 * float(np.median(np.abs(old[both]) + np.abs(new[both])))
-    floor = noise + rounding + (0.01 if name == ELEVATION else 0)
+    floor = noise + rounding + (HEIGHT_NOISE if name == ELEVATION else 0)
     scalable = name != ELEVATION  # exposure scales a picture, and nothing scales heights
 
-    def weakest(new: FloatArray, of_detail: bool) -> float | None:
+    def weakest(new: FloatArray, needs_detail: bool) -> float | None:
+        """The lowest correlation, of the values and of their detail at each scale."""
         details = [(_detail(old, lag), _detail(new, lag)) for lag in LAGS]
         scores = [
             _correlation(a, b, floor, scalable) for a, b in details if np.isfinite(a + b).sum() > ENOUGH
         ]
-        if of_detail and all(score is None for score in scores):
+        if needs_detail and all(score is None for score in scores):
             return None
         scores.append(_correlation(old, new, floor, scalable))
         return min((score for score in scores if score is not None), default=None)
 
-    if (whole := weakest(new, of_detail=False)) is None:
-        return None
+    if (whole := weakest(new, needs_detail=False)) is None or whole > AGREEMENT:
+        return whole
     # Leave out what came and went, such as cars. That counts only if the rest has detail to agree on.
     spreads = [float(np.diff(np.percentile(values[both], [25, 75]))[0]) for values in (old, new)]
     change = new - old * (spreads[1] / spreads[0] if scalable and spreads[0] > floor else 1)
     change = np.abs(change - np.median(change[both]))
     limit = max(5 * np.median(change[both]), np.percentile(change[both], 85))
-    return max(whole, weakest(np.where(change <= limit, new, np.nan), of_detail=True) or whole)
+    return max(whole, weakest(np.where(change <= limit, new, np.nan), needs_detail=True) or whole)
 
 
-def noise_of(layer: FloatArray) -> float:
-    """A robust standard deviation from cell to cell, taken on some of the rows."""
-    rows = layer[:: max(layer.size // 100_000, 1)]
-    steps = np.abs(np.diff(np.where(np.abs(rows) < 1e12, rows, np.nan), 2))
+def noise_of(layer: FloatArray, cells: int = 100_000) -> float:
+    """A robust standard deviation from cell to cell, taken on rows that hold about so many `cells`."""
+    rows = layer[:: max(layer.size // cells, 1)]
+    steps = np.abs(np.diff(np.where(np.abs(rows) < LARGEST, rows, np.nan), 2))
     steps = steps[np.isfinite(steps)]
-    return 1.48 * float(np.median(steps)) / math.sqrt(6) if len(steps) else 0.0
+    return MAD_TO_SIGMA * float(np.median(steps)) / math.sqrt(6) if len(steps) else 0.0
 
 
 def _detail(values: FloatArray, lag: int) -> FloatArray:

@@ -18,6 +18,7 @@ from .match import TOO_LITTLE, Match
 from .registration import register
 from .walls import Walls
 
+# For each grid that is still in use: where sites were found in it, and which sites already include it.
 _lock = threading.Lock()
 _matches: WeakKeyDictionary[Grid, WeakKeyDictionary[Site, dict[Pose, Match]]] = WeakKeyDictionary()
 _included: WeakKeyDictionary[Grid, WeakSet[Site]] = WeakKeyDictionary()
@@ -31,7 +32,9 @@ class Site:
 
     @classmethod
     def of(cls, grid: Grid) -> Site:
-        return cls(Walls.of(grid) if OCCUPANCY in grid.layers else Appearance.of(grid))
+        site = cls(Walls.of(grid) if OCCUPANCY in grid.layers else Appearance.of(grid))
+        _note_included(grid, site)
+        return site
 
     def locate(self, grid: Grid, guess: Pose | None = None) -> Match:
         """Where the site lies in `grid`: exactly at `guess`, or else at the identity, if it has not moved."""
@@ -55,8 +58,7 @@ class Site:
             return self
         kept = self.kept.including(grid, pose)
         site = self if kept is self.kept else Site(kept)
-        with _lock:
-            _included.setdefault(grid, WeakSet()).add(site)
+        _note_included(grid, site)
         return site
 
     def to_json(self) -> dict[str, Any]:
@@ -73,6 +75,11 @@ class Site:
     @cached_property
     def _text(self) -> str:
         return json.dumps(self.kept.to_json())
+
+
+def _note_included(grid: Grid, site: Site) -> None:
+    with _lock:
+        _included.setdefault(grid, WeakSet()).add(site)
 
 
 @lru_cache(maxsize=4)  # a node reads a model again after every lesson, and its site is mostly the same
