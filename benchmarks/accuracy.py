@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from scipy.spatial import KDTree
-from timing import data_folder
+from timing import data_folder, print_table
 
 from mmp_planner_ros import Demonstration, Model, evaluate, load_scene, read_demonstrations, train
 from mmp_planner_ros.demo.recording import Event, Messages, write_bag
@@ -57,15 +57,24 @@ def followed(model: Model, demonstrations: Sequence[Demonstration]) -> float:
     return float(np.mean(errors(model, demonstrations)[:, 0] <= FOLLOWED))
 
 
+def shares_followed(model: Model, site: Path) -> list[float]:
+    """Of the site's taught, changed and unchanged trips."""
+    kinds = routes(site, "train")[::2], routes(site, "changed"), routes(site, "unchanged")
+    return [followed(model, kind) for kind in kinds]
+
+
 def timed(demonstrations: Sequence[Demonstration], method: str) -> tuple[Model, float]:
     began = time.perf_counter()
     return train(demonstrations, method), time.perf_counter() - began
 
 
 def table(heading: str, rows: dict[str, Sequence[float]]) -> None:
-    print(f"\n| {heading} |\n|---" + "|--:" * heading.count("|") + "|")
-    for name, cells in {**rows, "**mean**": np.mean([*rows.values()], axis=0)}.items():
-        print(f"| {name} |", " | ".join(f"{cell:.3f}" for cell in cells), "|", flush=True)
+    """With a last row of means. `heading` names the columns, with " | " between them."""
+    rows = {**rows, "**mean**": np.mean([*rows.values()], axis=0)}
+    print()
+    print_table(
+        heading.split(" | "), ([name, *(f"{cell:.3f}" for cell in row)] for name, row in rows.items())
+    )
 
 
 def sites(method: str) -> None:
@@ -73,8 +82,7 @@ def sites(method: str) -> None:
     rows = {}
     for site in folders("sites"):
         model, seconds = timed(tour(site), method)
-        kinds = routes(site, "train")[::2], routes(site, "changed"), routes(site, "unchanged")
-        rows[site.name] = [*(followed(model, kind) for kind in kinds), seconds]
+        rows[site.name] = [*shares_followed(model, site), seconds]
     table("Site | Taught | Changed | Unchanged | Training, s", rows)
 
 
@@ -93,8 +101,7 @@ def no_stops(method: str) -> None:
                 Path(folder, "drive"), [Event(100, "/map", messages.occupancy_grid(100, grid)), *events]
             )
             model = train(read_demonstrations(bag), method)
-        kinds = routes(site, "train")[::2], routes(site, "changed"), routes(site, "unchanged")
-        rows[site.name] = [followed(model, kind) for kind in kinds]
+        rows[site.name] = shares_followed(model, site)
     table("Site, with no stops | Taught | Changed | Unchanged", rows)
 
 

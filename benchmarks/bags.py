@@ -8,14 +8,12 @@ The drive takes 154 MB of temporary disk a minute. It is timed beside one a tent
 from __future__ import annotations
 
 import argparse
-import sys
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from timing import Row, fresh_seed, report, run_measured
+from timing import MMP, figure, fresh_seed, ms, run_measured
 
 from mmp_planner_ros.codecs.grids import decode_grid
 from mmp_planner_ros.demo.recording import rolling_drive, tour, write_bag
@@ -25,10 +23,9 @@ from mmp_planner_ros.grids.fusion import MapFusion
 from mmp_planner_ros.grids.transforms import Transforms
 
 WINDOW = (200, 200)
-MMP = (sys.executable, "-m", "mmp_planner_ros")
 
 
-def training(world: World, minutes: float, seed: int) -> Row:
+def training(world: World, minutes: float, seed: int) -> str:
     """The whole command, start-up included, on a drive at 1 m/s."""
     with TemporaryDirectory(prefix="mmp-") as folder:
         bag = write_bag(
@@ -37,35 +34,29 @@ def training(world: World, minutes: float, seed: int) -> Row:
         seconds, peak = run_measured(
             [*MMP, "train", bag, "--method", "online", "-o", Path(folder, "model.json")]
         )
-    case = f"{minutes:g} min of a 200×200×8 GridMap at 2 Hz"
-    return Row(
-        "`mmp train --method online`",
-        case,
-        seconds,
-        peak_mb=peak,
-        note=f"{60 * minutes / seconds:.0f}× real time",
-    )
+    return f"{figure(seconds)} s ({peak:.0f} MB) for {minutes:g} min"
 
 
-def remembering(world: World, seed: int) -> Row:
-    """What the costmap node does with each grid before it derives features."""
-    ground, times = MapFusion(Transforms()), []
+def remembering(world: World, seed: int) -> float:
+    """The seconds that the costmap node spends on each grid before it derives features."""
+    fusion, times = MapFusion(Transforms()), []
     for _, topic, message in rolling_drive(world.grid, tour(world, 100, seed), WINDOW):
         if topic == "/grid_map":
             began = time.perf_counter()
-            ground.add(topic, *decode_grid(message))
-            extent, changed = ground.changes()
-            ground.read(extent.crop(changed) if changed else extent)
+            fusion.add(topic, *decode_grid(message))
+            extent, changed = fusion.changes()
+            fusion.read(extent.crop(changed) if changed else extent)
             times.append(time.perf_counter() - began)
-    return Row("decode, remember, read what changed", "a rolling 200×200×8 GridMap", median(times))
+    return median(times)
 
 
-def rows(minutes: float) -> Iterator[Row]:
+def main(minutes: float) -> None:
     seed = fresh_seed()
     world = planted_world(seed, (1500, 1500), resolution=0.1)
-    yield remembering(world, seed)
-    yield training(world, minutes / 10, seed)
-    yield training(world, minutes, seed)
+    short, long = (training(world, length, seed) for length in (minutes / 10, minutes))
+    print("Online training on a bag with a rolling 200×200×8 GridMap at 2 Hz takes")
+    print(f"{short} of driving, and {long}.")
+    print(f"Decoding and remembering one grid takes {ms(remembering(world, seed))} ms.")
 
 
 if __name__ == "__main__":
@@ -73,4 +64,4 @@ if __name__ == "__main__":
     parser.add_argument(
         "minutes", type=float, nargs="?", default=10.0, help="length of the drive (default: 10)"
     )
-    report(rows(parser.parse_args().minutes))
+    main(parser.parse_args().minutes)

@@ -1,10 +1,10 @@
 """Learned speed on each site of the real data, against the rule by which its generated operator drove."""
 
-import os
 from pathlib import Path
 
 import numpy as np
 import yaml
+from timing import data_folder, print_table
 
 from mmp_planner_ros import read_demonstrations, train
 from mmp_planner_ros.demonstrations.polyline import resample
@@ -13,7 +13,7 @@ from mmp_planner_ros.files.paths import read_paths
 from mmp_planner_ros.grids.grid import OCCUPIED
 
 
-def measure(site: Path, method: str) -> str:
+def measure(site: Path, method: str) -> list[str]:
     trips = list(read_demonstrations(site / "drive"))
     grid, slow = trips[-1].grid, yaml.safe_load((site / "rules.yaml").read_text())["slow"]
     speeds = train(trips, method).speeds(grid)
@@ -27,13 +27,12 @@ def measure(site: Path, method: str) -> str:
         rule = np.where(in_zone, slow["speed"], np.minimum(0.4 + 0.6 * clearance[cells], 1.2))
         errors.append(f"{np.abs(speeds[cells] - rule).mean():.3f}")
         fastest = speeds[cells][in_zone].max(initial=fastest)
-    return f"| {site.name} | {method} | {' | '.join(errors)} | {fastest:.2f} |"
+    return [site.name, method, *errors, f"{fastest:.2f}"]
 
 
 if __name__ == "__main__":
-    print(
-        "| Site | Method | Taught trips | Changed trips | Fastest in the slow zone |\n|---|---|--:|--:|--:|"
-    )
-    for rules in sorted(Path(os.environ.get("MMP_DATA", "../shared/data")).glob("sites/*/rules.yaml")):
-        for method in "online", "auto":
-            print(measure(rules.parent, method), flush=True)
+    if (data := data_folder()) is None:
+        raise SystemExit("the real data is absent: set MMP_DATA")
+    sites = sorted(rules.parent for rules in data.glob("sites/*/rules.yaml"))
+    header = ["Site", "Method", "Taught trips", "Changed trips", "Fastest in the slow zone"]
+    print_table(header, (measure(site, method) for site in sites for method in ("online", "auto")))

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import statistics
 import sys
-from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from scipy.ndimage import distance_transform_edt
-from timing import Row, fresh_seed, median_seconds, report
+from timing import fresh_seed, median_seconds, ms, print_table, with_speedup
 
 from mmp_planner_ros import Geometry, Grid, Model, train
 from mmp_planner_ros.costs.grades import grades
@@ -27,7 +26,6 @@ except ImportError:
 
 SIDE, LAYERS = 1000, 16
 STRAIGHT = 27.0  # metres between the ends of a route about 30 m long
-PERIOD = 0.1  # seconds between grids at 10 Hz
 
 
 def plain_step(weights: np.ndarray, features: np.ndarray, teacher: tuple[np.ndarray, ...]) -> np.ndarray:
@@ -43,14 +41,13 @@ def plain_step(weights: np.ndarray, features: np.ndarray, teacher: tuple[np.ndar
     )
 
 
-def online_step(world: World, model: Model, seed: int) -> Iterator[Row]:
+def online_step(world: World, model: Model, seed: int) -> list[str]:
     geometry, demonstrations = world.grid.geometry, world.demonstrations(15, seed, distance=STRAIGHT)
     raw = np.stack(list(world.grid.layers.values()))
     low, span = raw.min(axis=(1, 2), keepdims=True), np.ptp(raw, axis=(1, 2), keepdims=True)
     textbook = partial(plain_step, np.ones(LAYERS, np.float32), (raw - low) / span)
     larger = tenfold(world.grid)
     first, *demonstrations = demonstrations
-    case = f"30 m path, {SIDE}²×{LAYERS} at {geometry.resolution:g} m"
     first_seconds = median_seconds(partial(step, model, first), 1)
     here, there = step(model, first).model, step(model, replace(first, grid=larger)).model
     # Taken in turns, so that a passing load slows all three alike.
@@ -63,45 +60,33 @@ def online_step(world: World, model: Model, seed: int) -> Iterator[Row]:
         for each in demonstrations
     ]
     plain, ours, on_larger = map(statistics.median, zip(*times))
-    yield Row("first online step at a site", case, first_seconds, note="it also learns to know the site")
-    yield Row("online step", case, ours, "whole-grid NumPy, scikit-image", plain)
-    yield Row(
-        "online step", "the same on ten times the area", on_larger, note=f"{on_larger / ours:.2f}× as long"
-    )
+    return [f"{geometry.resolution:g} m", with_speedup(ours, plain), ms(on_larger), ms(first_seconds)]
 
 
 def tenfold(grid: Grid) -> Grid:
-    """The same ground in the middle of a grid of ten times its area."""
+    """The same terrain in the middle of a grid of ten times its area."""
     rim = round(SIDE * (10**0.5 - 1) / 2)
     wider = grid.geometry.crop((slice(-rim, SIDE + rim), slice(-rim, SIDE + rim)))
     return Grid(wider, {name: np.pad(layer, rim, mode="symmetric") for name, layer in grid.layers.items()})
 
 
 def costmap_seconds(model: Model, features: Features, repeats: int) -> float:
-    """Each time with a copy, since features remember what a model's trees made of them."""
+    """Each time with a copy, since what a model's trees and sites make of a grid is remembered."""
     return statistics.median(
         median_seconds(partial(deepcopy(model).costmap_of, features), 1) for _ in range(repeats)
     )
 
 
-def new_model(world: World, linear: Model, trees: Model) -> Iterator[Row]:
-    features = linear.recipe.apply(world.grid)
-    weights, case = linear.weights.astype(np.float32), f"{SIDE}²×{LAYERS}"
+def new_model(world: World, linear: Model, trees: Model) -> None:
+    features, weights = linear.recipe.apply(world.grid), linear.weights.astype(np.float32)
     passes = (
         partial(np.tensordot, weights, features.values, 1),
         partial(np.einsum, "k,krc", weights, features.values),
     )
     bare = min(median_seconds(each, 15) for each in passes)
-    ours = costmap_seconds(linear, features, 15)
-    yield Row(
-        "costs of a new linear model",
-        case,
-        ours,
-        "one bare NumPy pass",
-        bare,
-        note=f"{ours / bare:.2f}× as long",
-    )
-    yield Row("costs of a new tree model", case, costmap_seconds(trees, features, 3))
+    by_weights, by_trees = costmap_seconds(linear, features, 15), costmap_seconds(trees, features, 3)
+    print(f"A new model's costmap of that grid takes {ms(by_weights)} ms, or {ms(by_trees)} with trees.")
+    print(f"One bare NumPy pass over the layers, which is the floor, takes {ms(bare)}.")
 
 
 def hills(seed: int) -> World:
@@ -113,25 +98,30 @@ def hills(seed: int) -> World:
     return World(Grid(geometry, {"elevation": height}), cost)
 
 
-def elevation(seed: int) -> Iterator[Row]:
+def elevation(seed: int) -> None:
     demonstrations, unseen = hills(seed).demonstrations(16), hills(seed + 1).grid
-    for kind, method in (("linear", "online"), ("tree", "learch"), ("default", None)):
+
+    def timed(method: str) -> str:
         model = train(demonstrations, method)
-        seconds = median_seconds(lambda model=model: grades(model.costmap(unseen)), 21)
-        note = f"{seconds / PERIOD:.0%} of a 10 Hz period"
-        yield Row("features, costs and grades", f"200² elevation, {kind} model", seconds, note=note)
+        return ms(median_seconds(lambda: grades(model.costmap(unseen)), 21))
+
+    print(f"A 200² elevation grid's costmap takes {timed('auto')} ms, or {timed('learch')} with trees.")
 
 
-def rows() -> Iterator[Row]:
+def main() -> None:
     seed = fresh_seed()
     taught = planted_world(seed, layers=LAYERS).demonstrations(16)
     linear = train(taught, "online")
-    for resolution in (0.05, 0.25):
-        world = planted_world(seed + 1, (SIDE, SIDE), resolution=resolution, layers=LAYERS)
-        yield from online_step(world, linear, seed)
-    yield from new_model(world, linear, train(taught, "learch"))
-    yield from elevation(seed)
+    fine, coarse = (
+        planted_world(seed + 1, (SIDE, SIDE), resolution=resolution, layers=LAYERS)
+        for resolution in (0.05, 0.25)
+    )
+    header = ["Cell", "Step", "On ten times the area", "First step at a site"]
+    print_table(header, (online_step(world, linear, seed) for world in (fine, coarse)))
+    print()
+    new_model(coarse, linear, train(taught, "learch"))
+    elevation(seed)
 
 
 if __name__ == "__main__":
-    report(rows())
+    main()

@@ -15,9 +15,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from accuracy import DATA, folders, followed, routes, table
+from accuracy import DATA, folders, routes, shares_followed, table
 from std_msgs.msg import Header
 from std_srvs.srv import SetBool
+from timing import ms, print_table
 
 from mmp_planner_ros.demo.session import Session, values
 from mmp_planner_ros.files.model_file import model_from_json
@@ -26,7 +27,8 @@ from mmp_planner_ros.nodes.messages import encode_occupancy
 from mmp_planner_ros.store.history import History
 from mmp_planner_ros.store.store import Store
 
-TIMED = 10  # trips
+TIMED = 20  # trips
+STEPPED = 70  # trips after which the model holds all the routes that it ever will
 
 
 def played() -> None:
@@ -41,14 +43,13 @@ def played() -> None:
             done = f"finished on {kept} trips"
             session.status("trainer", lambda status, done=done: values(status)["refit"] == done, 600)
             model = model_from_json(session.models[-1].data)
-        kinds = routes(site, "train")[::2], routes(site, "changed"), routes(site, "unchanged")
-        rows[site.name] = [*(followed(model, kind) for kind in kinds), int(kept)]
+        rows[site.name] = [*shares_followed(model, site), int(kept)]
     table("Site, played | Taught | Changed | Unchanged | Trips", rows)
 
 
 def growth() -> None:
     """The store is filled with copies of the taught trips, each shifted a little, and without stepping."""
-    given, random, rows = routes(DATA / "sites/warehouse", "train"), np.random.default_rng(0), {}
+    given, random, rows = routes(DATA / "sites/warehouse", "train"), np.random.default_rng(0), []
     grid = given[0].grid
 
     def again(number: int) -> np.ndarray:
@@ -57,11 +58,9 @@ def growth() -> None:
     for count in 20, 2000:
         with TemporaryDirectory(prefix="mmp-") as folder, Session(Path(folder)) as session:
             history = History(store := Store(Path(folder, "store")))
-            for number in range(
-                min(count, 70) - 1
-            ):  # by then the model holds all the routes that it ever will
+            for number in range(min(count, STEPPED) - 1):
                 history.learn(replace(given[0], points=again(number)))
-            rest = [replace(given[0], points=again(number)) for number in range(70, count)]
+            rest = [replace(given[0], points=again(number)) for number in range(STEPPED, count)]
             numbers = history.revision.numbers + tuple(map(store.add_demonstration, rest))
             model = replace(history.model, taught=history.model.taught.including(*(e.points for e in rest)))
             name = store.add_model(model)
@@ -82,8 +81,8 @@ def growth() -> None:
                 session.costmap(session.teach(again(number)).model_steps)
                 seconds.append(time.perf_counter() - began)
                 sizes.append(sum(file.stat().st_size for file in {*store.path.glob("*/*")} - before) / 1e3)
-        rows[f"{count:,}"] = [np.median(seconds), max(seconds), np.median(sizes)]
-    table("Trips kept | To the costmap, median s | Slowest, s | Written, kB", rows)
+        rows.append([f"{count:,}", ms(np.median(seconds)), ms(max(seconds)), f"{np.median(sizes):.0f}"])
+    print_table(["Trips kept", "Trip → costmap", "Slowest", "kB written"], rows)
 
 
 if __name__ == "__main__":

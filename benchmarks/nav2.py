@@ -14,12 +14,12 @@ import statistics
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, starmap
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from timing import Row, duration, fresh_seed, report
+from timing import fresh_seed, ms, print_table, with_speedup
 from trained import places, trained_costmap, trips
 
 from mmp_planner_ros import load_scene
@@ -76,16 +76,16 @@ def answers_from(
 def drive(stack: Stack, site: Path, costmap: Costmap, rng: np.random.Generator) -> Iterator[list[Step]]:
     """For each trip that nobody blocks, its two steps."""
     occupancy = load_scene(site / "scene.yaml").grid.layers["occupancy"]
-    place = costmap.geometry.resolution, costmap.geometry.origin
+    placement = costmap.geometry.resolution, costmap.geometry.origin
     drift = () if costmap.drift is None else costmap.drift
-    stack.give_learned(learned_costmap(costmap.cost, *place, drift=drift, neutral=costmap.neutral))
+    stack.give_learned(learned_costmap(costmap.cost, *placement, drift=drift, neutral=costmap.neutral))
     for start, goal in trips(site, costmap, rng):
-        stack.give_map(occupancy_grid(occupancy, *place))
+        stack.give_map(occupancy_grid(occupancy, *placement))
         last, steps = stack.plan(start, goal, "Replan"), []
         while len(steps) < 2 and not last.error:
             stack.plan(start, start, "First")  # so that it forgets the goal
-            moved = last.points[round(1 / place[0])] + rng.normal(0, 0.02, 2)
-            nav2_cost = stack.give_map(occupancy_grid(with_people(occupancy, costmap, rng), *place))
+            moved = last.points[round(1 / costmap.geometry.resolution)] + rng.normal(0, 0.02, 2)
+            nav2_cost = stack.give_map(occupancy_grid(with_people(occupancy, costmap, rng), *placement))
             plans = answers_from(stack, moved, goal, rng)
             if not (last := plans["Replan"]).error:
                 again, fresh = (route_cost(plans[name], costmap, nav2_cost) for name in ("Replan", "First"))
@@ -94,45 +94,54 @@ def drive(stack: Stack, site: Path, costmap: Costmap, rng: np.random.Generator) 
             yield steps
 
 
-def row(job: str, case: str, ours: str, steps: Sequence[Step]) -> Row:
+class Result(NamedTuple):
+    """Median seconds of ours and of the fastest peer."""
+
+    ours: float
+    theirs: float
+    peer: str
+
+
+def result(ours: str, steps: Sequence[Step]) -> Result:
     solved = {name: [s.plans[name].seconds for s in steps if not s.plans[name].error] for name in PLANNERS}
     medians = {name: statistics.median(times) for name, times in solved.items() if times}
-    fastest, second = sorted(PEERS, key=lambda name: medians.get(name, math.inf))[:2]
-    notes = {
-        "First": f"{TITLES[second]} {duration(medians.get(second))}",
-        "Replan": f"at worst {max(step.excess for step in steps):+.1%} on a first plan's cost",
-    }
-    return Row(job, case, medians[ours], TITLES[fastest], medians[fastest], note=notes[ours])
+    fastest = min(PEERS, key=lambda name: medians.get(name, math.inf))
+    return Result(medians[ours], medians[fastest], TITLES[fastest])
 
 
-def compare(stack: Stack, site: Path, costmap: Costmap, rng: np.random.Generator) -> list[Row]:
-    entered, swapped = zip(*islice(drive(stack, site, costmap, rng), TRIPS))
-    case = f"{site.parent.name}/{site.name}{', no direction' if costmap.drift is None else ''}"
-    return [
-        row("First plan", case, "First", entered + swapped),
-        row("Replan, people enter", case, "Replan", entered),
-        row("Replan, people come and go", case, "Replan", swapped),
-    ]
+def geometric_mean(results: Sequence[Result]) -> Result:
+    ours, theirs, _ = zip(*results)
+    return Result(statistics.geometric_mean(ours), statistics.geometric_mean(theirs), "")
 
 
-def geometric_mean(rows: tuple[Row, ...]) -> Row:
-    ours, theirs = (
-        statistics.geometric_mean(times) for times in zip(*((r.seconds, r.peer_seconds) for r in rows))
-    )
-    return Row(rows[0].job, "**geometric mean**", ours, "the fastest", theirs)
+def row(name: str, results: Sequence[Result]) -> list[str]:
+    return [name, ms(results[0].theirs), *(with_speedup(each.ours, each.theirs) for each in results)]
 
 
-def rows(stack: Stack, sites: list[Path]) -> Iterator[Row]:
+def compare(stack: Stack, sites: list[Path]) -> None:
     rng = np.random.default_rng(fresh_seed())
     stack.fix("map", "base_link")
     stack.latch("map", occupancy_grid(np.zeros((10, 10)), 0.05))
     stack.start_planner(PLANNERS, publish_frequency=0.0)
-    for job in zip(*(compare(stack, site, trained_costmap(site), rng) for site in sites)):
-        yield from (*job, geometric_mean(job))
+    results, excess = {}, 0.0
+    for site in sites:
+        entered, swapped = zip(*islice(drive(stack, site, trained_costmap(site), rng), TRIPS))
+        results[f"{site.parent.name}/{site.name}"] = [
+            result("First", entered + swapped),
+            result("Replan", entered),
+            result("Replan", swapped),
+        ]
+        excess = max(excess, *(step.excess for step in entered + swapped))
+    peers = sorted({each.peer for found in results.values() for each in found})
+    results["**geometric mean**"] = [geometric_mean(column) for column in zip(*results.values())]
+    header = ["Map", "Peer", "First plan", "Replan, people enter", "Replan, people come and go"]
+    print_table(header, starmap(row, results.items()))
+    print(f"\nThe fastest peer was always {' or '.join(peers)}.")
+    print(f"A replan's route cost at most {excess:.1%} more than a first plan's.")
 
 
 if __name__ == "__main__":
     if not (real := places("sites", "buildings")):
         sys.exit("needs the sites and buildings under MMP_DATA")
     with tempfile.TemporaryDirectory() as folder, Stack(Path(folder)) as running:
-        report(rows(running, real))
+        compare(running, real)

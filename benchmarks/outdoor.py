@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from timing import data_folder
+from timing import data_folder, print_table
 
 from mmp_planner_ros import evaluate, load_scene, read_demonstrations, train
 from mmp_planner_ros.arrays import FloatArray
@@ -29,14 +29,14 @@ from mmp_planner_ros.grids import COLOUR, Grid
 LATITUDE, LONGITUDE = 48.0, 11.0
 
 
-def row(taught: str, tested: str, model: Model, source: Path, paths: Path) -> str:
+def row(taught: str, tested: str, model: Model, source: Path, paths: Path) -> list[str]:
     result = evaluate(model, read_demonstrations(source, paths=paths))
     errors = overall([result], held_out=True)[1]
     assert errors is not None
-    return f"| {taught} | {tested} | {errors.learned:.2f} | {errors.shortest:.2f} |"
+    return [taught, tested, f"{errors.learned:.2f}", f"{errors.shortest:.2f}"]
 
 
-def lidar(folder: Path) -> Iterator[str]:
+def lidar(folder: Path) -> Iterator[list[str]]:
     drives = {name: list(read_demonstrations(folder / f"kitti_{name}/drive")) for name in ("city", "ramp")}
     for taught, tested in (["city"], "ramp"), (["ramp"], "city"), (["city", "ramp"], "camera"):
         model, there = train(each for name in taught for each in drives[name]), folder / f"kitti_{tested}"
@@ -72,7 +72,7 @@ def fixes(routes: list[FloatArray], noise: float) -> Iterator[Event]:
         stamp += 30
 
 
-def aerial(folder: Path) -> Iterator[str]:
+def aerial(folder: Path) -> Iterator[list[str]]:
     scene, name = load_scene(folder / "scene.yaml"), folder.name
     yield row(
         "the plain scene", name, train(scene.demonstrations()), folder / "scene.yaml", folder / "test.csv"
@@ -97,7 +97,5 @@ if __name__ == "__main__":
     if data is None:
         raise SystemExit("the real data is absent: set MMP_DATA")
     parts = {"lidar": lidar(data / "outdoor"), "aerial": aerial(data / "campus" / arguments.scene)}
-    print("| Taught on | Tested on | Learned, m | Straight line, m |\n|---|---|--:|--:|")
-    for part in arguments.parts:
-        for line in parts[part]:
-            print(line, flush=True)
+    header = ["Taught on", "Tested on", "Learned, m", "Straight line, m"]
+    print_table(header, (line for part in arguments.parts for line in parts[part]))

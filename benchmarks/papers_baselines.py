@@ -1,4 +1,4 @@
-"""The two baselines of MMP in its paper. Both get MMP's features, and settings chosen on training ground."""
+"""The two baselines of MMP in its paper. Both get MMP's features, and settings chosen on training terrain."""
 
 from __future__ import annotations
 
@@ -30,14 +30,14 @@ STRIDE = 3  # cells a move: single cells would leave the classifier with too lit
 def label_regression(
     features: Features, true_cost: FloatArray, levels: Sequence[float], trees: bool
 ) -> Planner:
-    """Fit ground that is labelled low, medium or high without a mistake, then plan on the fitted cost."""
+    """Fit terrain that is labelled low, medium or high without a mistake, then plan on the fitted cost."""
     labels = np.array(levels)[np.digitize(true_cost, (2.5, 6.5))].ravel()
     regressor = HistGradientBoostingRegressor(max_iter=40, random_state=0) if trees else Ridge()
     fitted = make_pipeline(StandardScaler(), regressor).fit(_by_cell(features)[::7], labels[::7])
 
-    def planner(ground: Features, routes: Sequence[FloatArray]) -> list[FloatArray]:
-        cost = fitted.predict(_by_cell(ground)).clip(levels[0]).reshape(ground.geometry.shape)
-        return replan(Navigator(ground.geometry, cost.astype(np.float32)), routes)
+    def planner(terrain: Features, routes: Sequence[FloatArray]) -> list[FloatArray]:
+        cost = fitted.predict(_by_cell(terrain)).clip(levels[0]).reshape(terrain.geometry.shape)
+        return replan(Navigator(terrain.geometry, cost.astype(np.float32)), routes)
 
     return planner
 
@@ -45,7 +45,7 @@ def label_regression(
 def move_classifier(
     features: Features, routes: Sequence[FloatArray], sight: Sequence[int], trees: bool
 ) -> Planner:
-    """Score each move by where the goal is and by the ground `sight` cells along it, and take the best."""
+    """Score each move by where the goal is and by the terrain `sight` cells along it, and take the best."""
     seen, taken, random = [], [], np.random.default_rng(0)
     for route in routes:
         cells = resample(features.geometry.to_cells(route), 1.0)
@@ -60,21 +60,21 @@ def move_classifier(
     )
     fitted = make_pipeline(StandardScaler(), classifier).fit(np.vstack(seen), np.concatenate(taken))
 
-    def planner(ground: Features, routes: Sequence[FloatArray]) -> list[FloatArray]:
-        starts, goals = (ground.geometry.to_cells([route[end] for route in routes]) for end in (0, -1))
+    def planner(terrain: Features, routes: Sequence[FloatArray]) -> list[FloatArray]:
+        starts, goals = (terrain.geometry.to_cells([route[end] for route in routes]) for end in (0, -1))
         walks = _walk(
-            lambda at: fitted.decision_function(_view(ground, at, goals, sight)), ground, starts, goals
+            lambda at: fitted.decision_function(_view(terrain, at, goals, sight)), terrain, starts, goals
         )
-        return [ground.geometry.to_metres(walk) for walk in walks]
+        return [terrain.geometry.to_metres(walk) for walk in walks]
 
     return planner
 
 
 def _walk(
-    score: Callable[[IntArray], FloatArray], ground: Features, starts: FloatArray, goals: FloatArray
+    score: Callable[[IntArray], FloatArray], terrain: Features, starts: FloatArray, goals: FloatArray
 ) -> list[FloatArray]:
     """Each walker shuns cells that it has been in, and goes straight to its goal once near or late."""
-    shape, walkers = ground.geometry.shape, np.arange(len(starts))
+    shape, walkers = terrain.geometry.shape, np.arange(len(starts))
     visits = np.zeros((len(starts), *shape))
     trail = [starts.round().astype(int)]
     allowed = 4 * np.linalg.norm(goals - starts, axis=1) / STRIDE
@@ -96,8 +96,8 @@ def _view(features: Features, cells: FloatArray, goals: FloatArray, sight: Seque
         ahead = np.clip(
             (cells[:, None] + reach * HEADINGS).round(), 0, np.subtract(features.geometry.shape, 1)
         )
-        ground = features.values[:, ahead[..., 0].astype(int), ahead[..., 1].astype(int)]
-        columns.append(ground - ground.mean(axis=2, keepdims=True))  # what sets this move apart
+        there = features.values[:, ahead[..., 0].astype(int), ahead[..., 1].astype(int)]
+        columns.append(there - there.mean(axis=2, keepdims=True))  # what sets this move apart
     return np.concatenate(columns).reshape(-1, towards.size).T
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 from matplotlib.figure import Figure
-from papers_shared import batch_parts, excess, panels, print_table
+from papers_shared import batch_parts, excess, panels
+from timing import print_table
 
 from mmp_planner_ros.costs.model import FLOOR, Model
 from mmp_planner_ros.generated.planted import planted_world

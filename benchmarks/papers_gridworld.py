@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 from matplotlib.figure import Figure
-from papers_shared import panels, print_table
+from papers_shared import panels
 from scipy import sparse
+from timing import print_table
 
 from mmp_planner_ros.arrays import FloatArray, IntArray
 from mmp_planner_ros.learning.matching import match_teacher

@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from papers_baselines import Planner, label_regression, move_classifier
-from papers_shared import batch_parts, error, excess, panels, print_table, replan
+from papers_shared import batch_parts, error, excess, panels, replan
+from timing import print_table
 
 from mmp_planner_ros.arrays import FloatArray
 from mmp_planner_ros.features.features import Features
@@ -48,8 +49,8 @@ def baselines(seed: int) -> Figure:
         curves, trials = zip(*(_trial(seed * TRIALS + trial, teacher) for trial in range(TRIALS)))
         panel.plot(STOPS, np.mean(curves, axis=0), label="batch MMP", linewidth=2)
         for colour, name in enumerate(trials[0]):
-            metres, dearer = np.mean([scores[name] for scores in trials], axis=0)
-            table.setdefault(name, []).extend([f"{metres:.2f} m", f"{dearer:+.1f}%"])
+            metres, extra_cost = np.mean([scores[name] for scores in trials], axis=0)
+            table.setdefault(name, []).extend([f"{metres:.2f} m", f"{extra_cost:+.1f}%"])
             if name not in ("batch MMP", "shortest path"):
                 panel.axhline(metres, color=f"C{colour}", linestyle="--", label=name)
         panel.set(title=title, xlabel="iteration", ylabel="held-out error (m)", xscale="log", ylim=(0, None))
@@ -64,14 +65,14 @@ def _trial(seed: int, teacher: str) -> tuple[list[float], dict[str, tuple[float,
     taught, unseen = _regions(seed, teacher)
     demonstrations, routes = taught.demonstrations(TAUGHT, seed), unseen.routes(HELD_OUT, seed)
     basis, objective, feasible = batch_parts(demonstrations)
-    features, ground = (basis.model.recipe.apply(world.grid) for world in (taught, unseen))
+    features, terrain = (basis.model.recipe.apply(world.grid) for world in (taught, unseen))
     iterates = descend(objective, feasible).iterates
     served = [min(iterates[:stop], key=lambda iterate: iterate.value).weights for stop in (*STOPS, None)]
     *plans, last = (
-        replan(basis.to_model(weights).costmap_of(ground).navigator(), routes) for weights in served
+        replan(basis.to_model(weights).costmap_of(terrain).navigator(), routes) for weights in served
     )
     planners = _baselines(taught, features, [each.points for each in demonstrations], seed)
-    outcomes = {name: planner(ground, routes) for name, planner in planners.items()}
+    outcomes = {name: planner(terrain, routes) for name, planner in planners.items()}
     scores = {
         name: (error(planned, routes), excess(unseen, planned, routes))
         for name, planned in {"shortest path": plans[0], **outcomes, "batch MMP": last}.items()
@@ -107,11 +108,11 @@ def _regions(seed: int, teacher: str) -> tuple[World, World]:
 
 def _show(panel: Axes, world: World, title: str, cost: FloatArray | None = None) -> None:
     (left, bottom), _, (right, top), _ = world.grid.geometry.corners
-    place = {"origin": "lower", "extent": (left, right, bottom, top)}
+    axes = {"origin": "lower", "extent": (left, right, bottom, top)}
     if cost is None:
-        panel.imshow(np.dstack([world.grid.layers[name] for name in COLOUR]).astype(np.uint8), **place)
+        panel.imshow(np.dstack([world.grid.layers[name] for name in COLOUR]).astype(np.uint8), **axes)
     else:
-        panel.imshow(cost, cmap="gray", norm=LogNorm(), **place)
+        panel.imshow(cost, cmap="gray", norm=LogNorm(), **axes)
     panel.set_title(title, fontsize=11)
     panel.set_axis_off()
 

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterator
 
 import numpy as np
-from papers_shared import print_table, replan
-from timing import data_folder
+from papers_shared import replan
+from timing import data_folder, print_table
 
 from mmp_planner_ros.evaluation.evaluate import evaluate
 from mmp_planner_ros.files.scene import load_scene

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from timing import data_folder, duration, fresh_seed
+from timing import data_folder, fresh_seed, ms, print_table
 
 from mmp_planner_ros.files.maps import load_map
 from mmp_planner_ros.files.scene import load_terrain
@@ -91,13 +91,13 @@ def main(data: Path, rounds: int) -> None:
         outcomes[kind][outcome] += 1
         if outcome == "wrong" or (truth is not None and outcome != "found"):
             print(f"{kind} ({name}): {match.reason or match.pose}", file=sys.stderr)
-    print("| Case | Found | Wrong | Unsure | Another place | Worst error | CPU time, median | Longest |")
-    print("|---|" + "--:|" * 7)
+    rows = []
     for kind, counts in outcomes.items():
         cells = [str(counts[outcome]) for outcome in ("found", "wrong", "unsure", "elsewhere")]
         cells.append(f"{max(errors[kind]):.3f} m" if errors[kind] else "")
-        cells += [duration(statistics.median(times[kind])), duration(max(times[kind]))]
-        print(f"| {kind} | {' | '.join(cells)} |")
+        rows.append([kind, *cells, ms(statistics.median(times[kind])), ms(max(times[kind]))])
+    header = ["Case", "Found", "Wrong", "Unsure", "Another place", "Worst error", "Median CPU, ms", "Longest"]
+    print_table(header, rows)
 
 
 if __name__ == "__main__":

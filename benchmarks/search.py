@@ -2,16 +2,15 @@
 
 The ends are random and at least half the map's side apart. No planner keeps anything between searches.
 The peers solve an easier problem: a diagonal move costs what a straight one does, and they do not smooth.
-With the real data (see trained.py), it also times what direction adds on the sites.
+With the real data (see trained.py), it also times what directional cost adds on the sites.
 """
 
 from __future__ import annotations
 
-import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -19,7 +18,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from timing import Row, duration, fresh_seed, report, run_measured
+from timing import fresh_seed, print_table, run_measured, span, with_speedup
 from trained import places, trained_costmap, trips
 
 from mmp_planner_ros import plan
@@ -31,14 +30,14 @@ try:
 except ImportError:
     sys.exit("needs its peers: pip install pyastar2d dijkstra3d")
 
-Planner = Callable[[np.ndarray, tuple[int, int], tuple[int, int]], object]
-PEERS: dict[str, Planner] = {
-    "pyastar2d": partial(astar_path, allow_diagonal=True),
-    "dijkstra3d": partial(dijkstra, connectivity=8),
-    "dijkstra3d, two-ended": partial(dijkstra, connectivity=8, bidirectional=True),
-}
+PEERS = (
+    partial(astar_path, allow_diagonal=True),
+    partial(dijkstra, connectivity=8),
+    partial(dijkstra, connectivity=8, bidirectional=True),
+)
 NOISE_SHARE = {"smooth": 0.0, "50% noise": 0.5, "white noise": 1.0}
 QUERIES = {300: 31, 1100: 21, 4000: 3}  # by the map's side
+COST_RATIO = {300: 40, 1100: 40, 4000: 10}
 
 
 def generated_cost(side: int, terrain: str, ratio: float, rng: np.random.Generator) -> np.ndarray:
@@ -74,25 +73,29 @@ def peak_mb_of_one_plan(cost: np.ndarray) -> float:
         return run_measured([sys.executable, "-c", script, file])[1]
 
 
-def compare(side: int, terrain: str, ratio: int, rng: np.random.Generator) -> Row:
-    cost = generated_cost(side, terrain, ratio, rng)
-    queries = [far_ends(side, rng) for _ in range(QUERIES[side])]
-    exact = partial(plan, any_angle=False)
-
+def compare(cost: np.ndarray, rng: np.random.Generator) -> tuple[str, list[float]]:
+    """The time beside the fastest peer's, and each route's cost as a share of the 8-neighbour optimum."""
+    queries = [far_ends(len(cost), rng) for _ in range(QUERIES[len(cost)])]
     # The planners take turns at each query, so that a change in the machine's load reaches all alike.
-    planners = [plan, *PEERS.values()]
-    times = [[cpu_seconds(partial(planner, cost, *ends)) for planner in planners] for ends in queries]
+    times = [[cpu_seconds(partial(each, cost, *ends)) for each in (plan, *PEERS)] for ends in queries]
     ours, *theirs = np.median(times, axis=0).tolist()
-    peers = dict(zip(PEERS, theirs))
-    fastest = min(peers, key=peers.__getitem__)
-    shares = [plan(cost, *ends).cost / exact(cost, *ends).cost for ends in queries]
-    note = f"cost {statistics.median(shares):.3f} of the 8-neighbour optimum, at worst {max(shares):.3f}"
-    case = f"{side}², {terrain}, {ratio}:1"
-    return Row("`plan()`", case, ours, fastest, peers[fastest], peak_mb_of_one_plan(cost), note)
+    shares = [plan(cost, *ends).cost / plan(cost, *ends, any_angle=False).cost for ends in queries]
+    return with_speedup(ours, min(theirs)), shares
 
 
-def with_direction(site: Path, rng: np.random.Generator) -> Iterator[Row]:
-    """`plan()` reads the whole grid each time, and a `Navigator` only when it is made."""
+def on_generated_costs(rng: np.random.Generator) -> None:
+    rows, shares = [], []
+    for side, ratio in COST_RATIO.items():
+        costs = [generated_cost(side, terrain, ratio, rng) for terrain in NOISE_SHARE]
+        times, found = zip(*(compare(cost, rng) for cost in costs))
+        shares += [share for each in found for share in each]
+        rows.append([f"{side}², 1–{ratio}", *times, span([peak_mb_of_one_plan(cost) for cost in costs])])
+    print_table(["Cells, costs", *map(str.capitalize, NOISE_SHARE), "MB"], rows)
+    print(f"\nRoutes cost {np.median(shares):.3f} of the 8-neighbour optimum, at worst {max(shares):.3f}.")
+
+
+def with_directional_cost(site: Path, rng: np.random.Generator) -> tuple[float, float, float]:
+    """How many times as long `plan()` and `Navigator.route()` take with it, and a navigator's ms to make."""
     costmap = trained_costmap(site)
     cost = costmap.cost * nav2_factor(costmap.nav2_cost)
     directed, plain = costmap.navigator(), replace(costmap, drift=None).navigator()
@@ -105,22 +108,17 @@ def with_direction(site: Path, rng: np.random.Generator) -> Iterator[Row]:
         spent = {i: cpu_seconds(works[i]) for i in rng.permutation(len(works))}
         times.append([spent[i] for i in range(len(works))])
     planned, planned_plain, routed, routed_plain, made = np.median(times, axis=0).tolist()
-    case = f"{site.name}, {cost.shape[1]}×{cost.shape[0]}, with direction"
-    yield Row("`plan()`", case, planned, note=f"{planned / planned_plain:.2f}× as long as without")
-    note = f"{routed / routed_plain:.2f}× as long as without; the navigator takes {duration(made)} to make"
-    yield Row("`Navigator.route()`", case, routed, note=note)
+    return planned / planned_plain, routed / routed_plain, 1e3 * made
 
 
-def rows() -> Iterator[Row]:
+def main() -> None:
     rng = np.random.default_rng(fresh_seed())
-    for side in (300, 1100):
-        for terrain in NOISE_SHARE:
-            yield compare(side, terrain, 40, rng)
-    for terrain in ("smooth", "white noise"):
-        yield compare(4000, terrain, 10, rng)
-    for site in places("sites"):
-        yield from with_direction(site, rng)
+    on_generated_costs(rng)
+    if sites := places("sites"):
+        planned, routed, made = map(span, zip(*(with_directional_cost(site, rng) for site in sites)))
+        print(f"On the sites, directional cost makes `plan()` take {planned} times as long.")
+        print(f"A `Navigator` reads the map once, in {made} ms, and then takes {routed} times as long.")
 
 
 if __name__ == "__main__":
-    report(rows())
+    main()

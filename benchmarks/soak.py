@@ -20,9 +20,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from nav_msgs.msg import Path as PathMessage
 from std_msgs.msg import Header, String
-from timing import fresh_seed
+from timing import fresh_seed, process_mb
 
-from mmp_planner_ros.demo.session import Process, Session
+from mmp_planner_ros.demo.session import Session
 from mmp_planner_ros.generated.planted import planted_world
 from mmp_planner_ros.nodes.messages import encode_features
 from mmp_planner_ros.store.history import History
@@ -98,7 +98,8 @@ def soak(folder: Path, minutes: float, seed: int) -> bool:
                 began = time.monotonic() - tick / 10
             if tick % 10 == 0 and tick > ticks / 3:
                 for name, node in nodes.items():
-                    memory[name].append(resident_mb(node))
+                    # Not mapped files, which the kernel drops as it likes, and could so hide a leak.
+                    memory[name].append(process_mb(node.pid, "RssAnon"))
             session.spin(max(began + (tick + 1) / 10 - time.monotonic(), 0.001))
         session.wait(lambda: len(session.reports) == sent, "every verdict")
         learned = sum(report.saved for report in session.reports)
@@ -113,12 +114,6 @@ def soak(folder: Path, minutes: float, seed: int) -> bool:
         print(f"{name}: {', '.join(f'{mb:.0f}' for mb in quarters)} MB over the quarters of its warm time")
         growth.append(quarters[-1] - quarters[0])
     return max(growth) < GROWTH
-
-
-def resident_mb(process: Process) -> float:
-    """Without mapped files, which the kernel drops as it likes, and could so hide a leak."""
-    lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith("RssAnon")) / 1024
 
 
 def main() -> int:

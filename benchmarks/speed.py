@@ -2,36 +2,35 @@
 
     python benchmarks/speed.py [--write] [PART...]
 
-Run it on a quiet machine. Each part is a script beside this one, and runs in a process of its own.
+Run it on a quiet machine. Each part is a script beside this one that prints its share of the page.
 """
 
 from __future__ import annotations
 
 import argparse
-import json
 import os
 import platform
 import re
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 import numpy as np
-from timing import HEADER, ROWS_FILE, Row, fresh_seed
+from timing import fresh_seed
 
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent / "docs" / "speed.md"
 PARTS = {
-    "search": "The search",
-    "nav2": "In Nav2's planner server",
-    "learning": "Learning and costmaps",
-    "cores": "The second core",
-    "topics": "Through topics",
-    "bags": "Bags",
-    "commands": "Commands",
+    "search": ["search.py"],
+    "nav2": ["nav2.py"],
+    "learning": ["learning.py"],
+    "topics": ["topics.py"],
+    "growth": ["live.py", "growth"],
+    "clouds": ["clouds.py"],
+    "commands": ["commands.py"],
+    "bags": ["bags.py"],
+    "cores": ["cores.py"],
 }
 
 
@@ -44,42 +43,6 @@ def machine() -> str:
         f"with {memory:.0f} GB, Python {platform.python_version()} and NumPy {np.__version__}, "
         f"with `MMP_SEED={fresh_seed()}`."
     )
-
-
-def measure(part: str) -> tuple[list[Row], str]:
-    """A part's rows and, if it stopped short, its last words."""
-    with NamedTemporaryFile("r") as collected:
-        done = subprocess.run(
-            [sys.executable, HERE / f"{part}.py"],
-            env={**os.environ, ROWS_FILE: collected.name},
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            text=True,
-        )
-        rows = [Row(**json.loads(line)) for line in collected]
-    sys.stderr.write(done.stderr)
-    last_words = (done.stderr.strip().splitlines() or [f"status {done.returncode}"])[-1]
-    return rows, last_words if done.returncode else ""
-
-
-def table(rows: list[Row]) -> Iterator[str]:
-    """In Markdown, without the columns that no row fills."""
-    lines = [
-        [cell.strip() for cell in line.split("|")[1:-1]] for line in (*HEADER.splitlines(), *map(str, rows))
-    ]
-    for cells in zip(*(column for column in zip(*lines) if any(column[2:]))):
-        yield f"| {' | '.join(cells)} |"
-
-
-def section(rows: list[Row], failure: str) -> str:
-    paragraphs = ["\n".join(table(rows))] if rows else []
-    if lost := [row for row in rows if row.peer_seconds and row.seconds and row.peer_seconds < row.seconds]:
-        paragraphs.append(
-            "The peer is faster at: " + "; ".join(f"{row.job} ({row.case})" for row in lost) + "."
-        )
-    if failure:
-        paragraphs.append(f"{'Not finished' if rows else 'Not run'}: {failure}")
-    return "\n\n".join(paragraphs)
 
 
 def write(name: str, text: str) -> None:
@@ -101,12 +64,15 @@ def main() -> int:
     failures = 0
     for part in arguments.parts or PARTS:
         began = time.monotonic()
-        rows, failure = measure(part)
-        failures += bool(failure)
-        print(f"\n## {PARTS[part]}\n\n{section(rows, failure)}", flush=True)
+        script, *rest = PARTS[part]
+        done = subprocess.run([sys.executable, HERE / script, *rest], stdout=subprocess.PIPE, text=True)
+        print(f"\n## {part}\n\n{done.stdout.strip()}", flush=True)
         print(f"({part} took {time.monotonic() - began:.0f} s)", file=sys.stderr)
-        if arguments.write and not failure:
-            write(part, section(rows, failure))
+        if done.returncode:
+            print(f"{part} did not finish", file=sys.stderr)
+            failures += 1
+        elif arguments.write:
+            write(part, done.stdout.strip())
             write("machine", machine())
     return int(failures > 0)
 

@@ -1,56 +1,41 @@
-"""What the speed benchmarks share: one kind of row, the clocks, and the table."""
+"""What the benchmarks share: clocks, memory gauges, the data's folder and Markdown tables."""
 
 from __future__ import annotations
 
-import json
 import os
-import resource
 import secrets
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass
 from pathlib import Path
 
-ROWS_FILE = "MMP_BENCHMARK_ROWS"  # set by speed.py, to collect the rows of the benchmarks that it runs
-HEADER = """\
-| Job | Case | Time | Peer | Peer's time | Speed-up | Peak memory | Note |
-|---|---|--:|---|--:|--:|--:|---|"""
+MMP = (sys.executable, "-m", "mmp_planner_ros")
 
 
-@dataclass(frozen=True)
-class Row:
-    """One median time, beside a peer's from the same run where there is one."""
-
-    job: str
-    case: str
-    seconds: float | None
-    peer: str = ""
-    peer_seconds: float | None = None
-    peak_mb: float | None = None
-    note: str = ""
-
-    def __str__(self) -> str:
-        gain = f"{self.peer_seconds / self.seconds:.3g}×" if self.peer_seconds and self.seconds else ""
-        peak = f"{self.peak_mb:.0f} MB" if self.peak_mb else ""
-        cells = (
-            self.job,
-            self.case,
-            duration(self.seconds),
-            self.peer,
-            duration(self.peer_seconds),
-            gain,
-            peak,
-        )
-        return f"| {' | '.join([*cells, self.note])} |"
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """In Markdown, each row as it arrives."""
+    print("| " + " | ".join(header) + " |\n|---" + "|--:" * (len(header) - 1) + "|")
+    for row in rows:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
 
 
-def duration(seconds: float | None) -> str:
-    if seconds is None:
-        return ""
-    return f"{seconds * 1e3:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
+def figure(value: float) -> str:
+    """To two significant digits, or else to a whole number."""
+    return f"{value:#.2g}".rstrip(".") if value < 10 else f"{value:,.0f}"
+
+
+def ms(seconds: float) -> str:
+    return figure(1e3 * seconds)
+
+
+def with_speedup(seconds: float, peer_seconds: float) -> str:
+    return f"{ms(seconds)} ({figure(peer_seconds / seconds)}×)"
+
+
+def span(values: Sequence[float]) -> str:
+    return f"{figure(min(values))}–{figure(max(values))}"
 
 
 def median_seconds(work: Callable[[], object], repeats: int = 5) -> float:
@@ -63,9 +48,14 @@ def median_seconds(work: Callable[[], object], repeats: int = 5) -> float:
     return statistics.median(times)
 
 
-def peak_mb() -> float:
-    """The most memory that this process has held."""
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+def process_mb(pid: int, gauge: str = "VmHWM") -> float:
+    """One of the kernel's gauges of a process's memory; by default, the most that it has held."""
+    return int(Path(f"/proc/{pid}/status").read_text().split(f"{gauge}:")[1].split()[0]) / 1024
+
+
+def process_cpu_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def run_measured(command: Sequence[str | Path]) -> tuple[float, float]:
@@ -92,15 +82,3 @@ def data_folder() -> Path | None:
 def fresh_seed() -> int:
     """A new seed for every run, so that nothing is tuned to one input. MMP_SEED repeats a run."""
     return int(os.environ.setdefault("MMP_SEED", str(secrets.randbelow(1_000_000))))
-
-
-def report(rows: Iterable[Row]) -> None:
-    """Print the table as its rows arrive, or hand them to speed.py."""
-    collected = os.environ.get(ROWS_FILE)
-    if not collected:
-        print(HEADER)
-    for row in rows:
-        print(row, flush=True)
-        if collected:
-            with Path(collected).open("a") as file:
-                print(json.dumps(asdict(row)), file=file)
