@@ -26,7 +26,7 @@ class LearnedCostmap:
         drift: _Floats | None = None,
         neutral: float = 1,
         cheap: float = 1,
-        dear: float = 1,
+        expensive: float = 1,
     ) -> None: ...
 
 class Navigator:

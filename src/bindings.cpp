@@ -24,7 +24,7 @@ void require(bool condition, const char* why) {
   if (!condition) throw mmp::PlanError(mmp::Failure::BadInput, why);
 }
 
-/// Raises the package's own errors, each with the name of its `Failure`.
+/// Raises the package's own errors, each with the name of its `Failure`. `kNames` follows that enum's order.
 void translate(std::exception_ptr thrown) {
   static const char* const kNames[] = {"bad_input",    "start_outside", "goal_outside", "start_blocked",
                                        "goal_blocked", "no_route",      "cancelled"};
@@ -86,7 +86,8 @@ mmp::Polyline to_polyline(const Array<double>& points, mmp::Point (*read)(Pair))
 }
 
 mmp::Shape to_shape(py::ssize_t rows, py::ssize_t cols) {
-  require(rows >= 0 && cols >= 0 && rows * 1.0 * cols < 2e9 && rows + cols < 2e9,
+  constexpr double kFitsInt = 2e9;
+  require(rows >= 0 && cols >= 0 && rows * 1.0 * cols < kFitsInt && rows + cols < kFitsInt,
           "the grid's shape is impossible");
   return {static_cast<int>(rows), static_cast<int>(cols)};
 }
@@ -122,10 +123,8 @@ py::tuple trace(const Array<double>& points, py::ssize_t rows, py::ssize_t cols)
 }
 
 Array<float> nav2_factors(bool allow_unknown) {
-  Array<float> factors(256);
-  for (int c = 0; c < 256; ++c)
-    factors.mutable_at(c) = mmp::nav2_factor(static_cast<std::uint8_t>(c), allow_unknown);
-  return factors;
+  const auto factors = mmp::nav2_factors(allow_unknown);
+  return Array<float>(factors.size(), factors.data());
 }
 
 /// A learned costmap that keeps its arrays alive.
@@ -134,20 +133,23 @@ struct Learned : mmp::LearnedCostmap {
 };
 
 Learned make_learned(const py::object& geometry, const Array<float>& cost,
-                     const std::optional<Array<float>>& drift, float neutral, float cheap, float dear) {
+                     const std::optional<Array<float>>& drift, float neutral, float cheap, float expensive) {
   const auto view = [](const Array<float>& array) {
     return mmp::Floats{array.data(), std::size_t(array.size())};
   };
   const Array<float> drifts = drift.value_or(Array<float>());
-  Learned learned{{to_geometry(geometry), view(cost), view(drifts), neutral, cheap, dear}, cost, drifts};
+  Learned learned{{to_geometry(geometry), view(cost), view(drifts), neutral, cheap, expensive}, cost, drifts};
   without_gil([&] { mmp::validate(learned); });
   return learned;
 }
 
+void require_filled(const Array<std::uint8_t>& nav2_cost, mmp::Shape shape) {
+  require(static_cast<std::size_t>(nav2_cost.size()) == shape.size(), "nav2_cost must have one value a cell");
+}
+
 mmp::Geometry geometry_of(const Array<std::uint8_t>& nav2_cost, const py::object& geometry) {
   const mmp::Geometry result = to_geometry(geometry);
-  require(static_cast<std::size_t>(nav2_cost.size()) == result.size(),
-          "nav2_cost must have one value a cell");
+  require_filled(nav2_cost, result);
   return result;
 }
 
@@ -168,8 +170,7 @@ Array<double> route(const mmp::Navigator& navigator, Pair start, Pair goal, cons
 
 /// As the plugin plans. It keeps the GIL, since it changes the navigator.
 Array<double> replan(mmp::Navigator& navigator, const Array<std::uint8_t>& nav2_cost, Pair start, Pair goal) {
-  require(static_cast<std::size_t>(nav2_cost.size()) == navigator.geometry().size(),
-          "nav2_cost must have one value a cell");
+  require_filled(nav2_cost, navigator.geometry());
   navigator.update(nav2_cost.data());
   return to_array<double>(navigator.replan(from_xy(start), from_xy(goal)), {2}, to_xy);
 }
@@ -199,7 +200,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("nav2_factors", nav2_factors, "allow_unknown"_a);
   py::class_<Learned>(module, "LearnedCostmap")
       .def(py::init(&make_learned), "geometry"_a, "cost"_a, "drift"_a = py::none(), "neutral"_a = 1,
-           "cheap"_a = 1, "dear"_a = 1);
+           "cheap"_a = 1, "expensive"_a = 1);
   py::class_<mmp::Navigator>(module, "Navigator")
       .def(py::init(&make_navigator), "learned"_a, "geometry"_a, "nav2_cost"_a, "frame"_a, "tolerance"_a,
            "allow_unknown"_a, py::keep_alive<1, 2>())

@@ -18,7 +18,7 @@ inline Point rotate(Point p, double yaw) {
   return {c * p.x - s * p.y, s * p.x + c * p.y};
 }
 
-/// A grid's place, as in `nav_msgs/MapMetaData`.
+/// A grid's size and pose, as in `nav_msgs/MapMetaData`.
 struct Geometry : Shape {
   double resolution = 1;  ///< Metres per cell.
   Pose origin;            ///< The outer corner of cell (0, 0).

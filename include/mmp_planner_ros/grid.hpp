@@ -21,7 +21,8 @@ inline Point operator-(Point a, Point b) { return {a.x - b.x, a.y - b.y}; }
 inline Point operator*(double k, Point a) { return {k * a.x, k * a.y}; }
 inline bool operator==(Point a, Point b) { return a.x == b.x && a.y == b.y; }
 inline double dot(Point a, Point b) { return a.x * b.x + a.y * b.y; }
-inline double norm(Point a) { return std::sqrt(dot(a, a)); }
+inline double squared_norm(Point a) { return dot(a, a); }
+inline double norm(Point a) { return std::sqrt(squared_norm(a)); }
 
 using Polyline = std::vector<Point>;
 
@@ -37,6 +38,9 @@ inline Cell operator-(Cell a, Cell b) { return {a.x - b.x, a.y - b.y}; }
 /// Columns [min_x, max_x) of rows [min_y, max_y).
 struct Window {
   int min_x = 0, min_y = 0, max_x = 0, max_y = 0;
+
+  Cell first() const { return {min_x, min_y}; }
+  Cell last() const { return {max_x - 1, max_y - 1}; }
 };
 
 /// The cell that holds `p`, which must be inside a grid.
@@ -60,7 +64,8 @@ struct Shape {
   }
 };
 
-/// A view of costs per cell length: positive, or `kBlocked`.
+/// A view of costs per cell length: positive, or `kBlocked`. `drift` is the directional cost: a move along
+/// the unit vector h costs cost × (1 + drift · h).
 struct CostGrid : Shape {
   const float* cost = nullptr;
   const float* drift = nullptr;  ///< Null, or (x, y) for each cell, with norm below 1.

@@ -17,13 +17,12 @@ struct LearnedCostmap {
   Geometry geometry;
   Floats cost;             ///< Per metre, row-major: positive and finite.
   Floats drift;            ///< Empty, or (x, y) along the grid's axes for each cell, with norm below 1.
-  float neutral_cost = 1;  ///< The cost of ground outside the grid.
-  float cheap_cost = 1;    ///< The cost that 8-bit views show at their lowest level,
-  float dear_cost = 1;     ///< and at their highest.
+  float neutral_cost = 1;  ///< The cost of terrain outside the grid.
+  float cheap_cost = 1;    ///< The cost that 8-bit views show at their lowest level.
+  float dear_cost = 1;     ///< The cost that they show at their highest level.
 };
 
-/// Throws `PlanError` with `Failure::BadInput`, naming the fault. Whatever takes a costmap expects a valid
-/// one.
+/// Throws `PlanError` with `Failure::BadInput`, naming the fault. All else expects a valid costmap.
 void validate(const LearnedCostmap& learned);
 void validate(const Geometry& geometry);
 

@@ -1,5 +1,4 @@
-// The two ways in which learned costs meet Nav2's: as floats for our search, and in 8 bits for other
-// planners.
+// Merging learned costs with Nav2's: as floats for our search, and in 8 bits for other planners.
 #pragma once
 
 #include <array>
@@ -12,12 +11,16 @@
 namespace mmp {
 
 constexpr std::uint8_t kHighestFree = 252, kInscribed = 253, kLethal = 254, kUnknown = 255;
+constexpr float kNav2Weight = 4;  ///< The costliest free cell costs 1 + this times the cheapest.
 
-/// What Nav2's cost multiplies the learned cost by. Unknown ground counts as the costliest free ground.
+/// What Nav2's cost multiplies the learned cost by. An unknown cell counts as the costliest free one.
 constexpr float nav2_factor(std::uint8_t cost, bool allow_unknown) {
   if (cost > kHighestFree && !(cost == kUnknown && allow_unknown)) return kBlocked;
-  return 1 + 4.0f * (cost < kHighestFree ? cost : kHighestFree) / kHighestFree;
+  return 1 + kNav2Weight * (cost < kHighestFree ? cost : kHighestFree) / kHighestFree;
 }
+
+/// `nav2_factor` for each of Nav2's costs.
+std::array<float, 256> nav2_factors(bool allow_unknown);
 
 /// Learned cost times `nav2_factor`, on Nav2's cells.
 class MergedCosts {
@@ -26,8 +29,8 @@ public:
   MergedCosts(const LearnedCostmap& learned, Pose learned_frame, const Geometry& geometry,
               const std::uint8_t* nav2_cost, bool allow_unknown);
 
-  /// Merges again wherever `nav2_cost` differs from the last, and calls `changed` with windows that hold
-  /// those cells and with whether any got cheaper. The learned costmap's floats must still be there.
+  /// Merges again the cells whose `nav2_cost` has changed. Calls `changed` for each window of such cells,
+  /// saying whether any got cheaper. The learned costmap's floats must still be alive.
   void update(const std::uint8_t* nav2_cost, const std::function<void(Window, bool fell)>& changed);
 
   CostGrid grid() const { return {shape_, cost_.get(), drift_.get()}; }

@@ -19,11 +19,17 @@ namespace {
 constexpr int kRun = 64;  // blocks that are read at a time
 constexpr int kWidth = kRun * kBlock;
 constexpr float kRoot2 = 1.41421356f;
-constexpr float kShort = 0.999999f;  // by more than rounding can add, so that rates stay lower bounds
-constexpr float kHighest = 1e37f;    // that a rate can be made from without overflow
+constexpr float kShort = 0.999999f;  // takes off more than rounding can add, so that rates stay lower bounds
+constexpr float kHighest = 1e37f;    // the highest cost whose rates do not overflow
 
 /// A block is rough if its mean cost is this many times its lowest. A thin lane between inflation is not.
 constexpr float kRough = 2.7f;
+
+/// The share of a block's mean in its typical cost; the rest is its lowest. A route seeks out the cheap
+/// cells, such as the middle of a corridor.
+constexpr float kMeanShare = 0.02f;
+
+constexpr float kMostTypicalDrift = 0.7f;  // along each axis, which keeps the norm below 1
 
 /// The rows of a run of blocks.
 using Rows = std::array<const float*, kBlock>;
@@ -31,10 +37,12 @@ using Rows = std::array<const float*, kBlock>;
 inline float least(float a, float b) { return a < b ? a : b; }
 inline float least_of_four(const float* v) { return least(least(v[0], v[1]), least(v[2], v[3])); }
 
-/// A side can also be followed by a zigzag of two diagonals.
+/// A side can also be followed by a zigzag of two diagonals. The indices are those of `kMoves`.
 inline void allow_zigzags(Rates& r) {
-  r[0] = least(r[0], (r[4] + r[6]) * (kShort / 2)), r[1] = least(r[1], (r[5] + r[7]) * (kShort / 2));
-  r[2] = least(r[2], (r[4] + r[7]) * (kShort / 2)), r[3] = least(r[3], (r[5] + r[6]) * (kShort / 2));
+  r[0] = least(r[0], (r[4] + r[6]) * (kShort / 2));
+  r[1] = least(r[1], (r[5] + r[7]) * (kShort / 2));
+  r[2] = least(r[2], (r[4] + r[7]) * (kShort / 2));
+  r[3] = least(r[3], (r[5] + r[6]) * (kShort / 2));
 }
 
 /// False if a cost is not above zero.
@@ -49,9 +57,8 @@ MMP_WIDE_VECTORS bool pool_costs(Rows cost, int blocks, float* __restrict lowest
     const float* const sum = &sums[b * kBlock];
     const float mean = ((sum[0] + sum[1]) + (sum[2] + sum[3])) / (kBlock * kBlock);
     lowest[b] = least_of_four(&lows[b * kBlock]);
-    // A route seeks out a block's cheap cells, such as the middle of a corridor.
-    typical[b] = mean > kRough * lowest[b] ? kBlocked : 0.98f * lowest[b] + 0.02f * mean;
-    good += (lowest[b] > 0) & (mean == mean);
+    typical[b] = mean > kRough * lowest[b] ? kBlocked : (1 - kMeanShare) * lowest[b] + kMeanShare * mean;
+    good += (lowest[b] > 0) & (mean == mean);  // the second is false for NaN
   }
   return good == blocks;
 }
@@ -89,7 +96,7 @@ MMP_WIDE_VECTORS bool pool_drifts(Rows cost, Rows drift, int blocks, const float
                           diagonal + rising, diagonal - rising, diagonal + falling, diagonal - falling};
 #pragma GCC unroll 8
       for (int i = 0; i < 8; ++i) low[i] = y ? least(low[i], here[i]) : here[i];
-      bad |= !(u * u + v * v < 0.9999f);
+      bad |= !(u * u + v * v < kSafeDriftSquared);
     }
 #pragma GCC unroll 8
     for (int i = 0; i < 8; ++i) lows[i][x] = low[i];
@@ -100,8 +107,8 @@ MMP_WIDE_VECTORS bool pool_drifts(Rows cost, Rows drift, int blocks, const float
 #pragma GCC unroll 8
     for (int i = 0; i < 8; ++i) r[i] = std::max(least_of_four(&lows[i][b * kBlock]) - FLT_MIN, floor);
     const float per_cost = 1 / (std::max(r[0] + r[1], r[2] + r[3]) * 1.0001f + FLT_MIN);
-    typical_drift[2 * b] = std::clamp((r[0] - r[1]) * per_cost, -0.7f, 0.7f);
-    typical_drift[2 * b + 1] = std::clamp((r[2] - r[3]) * per_cost, -0.7f, 0.7f);
+    typical_drift[2 * b] = std::clamp((r[0] - r[1]) * per_cost, -kMostTypicalDrift, kMostTypicalDrift);
+    typical_drift[2 * b + 1] = std::clamp((r[2] - r[3]) * per_cost, -kMostTypicalDrift, kMostTypicalDrift);
     allow_zigzags(r);
 #pragma GCC unroll 8
     for (int i = 0; i < 8; ++i) rates[b][i] = r[i];
@@ -139,6 +146,7 @@ MMP_WIDE_VECTORS void pool_moves(const CostGrid& grid, Cell first, int blocks, C
 }
 
 /// In speckle a route cannot stay on the cheapest cells, so the cheapest moves give a much tighter bound.
+/// Each of a move's two cells is charged half of it.
 void pool_speckle(const CostGrid& grid, Cell first, int blocks, const float* lowest, Rates* rates) {
   float moves[8][kRun];
   for (int i = 0; i < 8; i += grid.drift ? 1 : 2) pool_moves(grid, first, blocks, kMoves[i], moves[i]);
@@ -177,6 +185,7 @@ Blocks::Blocks(const CostGrid& grid) {
   lowest_ = allocate<float>(size()), typical_ = allocate<float>(size());
   if (grid.drift) drift_ = allocate<float>(2 * size());
   if (grid.drift || by_moves()) rates_ = allocate<Rates>(size());
+  // Only the border is filled here. `update` fills the rest.
   for (Cell block; block.y < rows; ++block.y) {
     for (block.x = 0; block.x < cols; ++block.x) {
       if (block.x == kBorder && block.y >= kBorder && block.y <= last.y) block.x = last.x + 1;
@@ -190,7 +199,7 @@ Blocks::Blocks(const CostGrid& grid) {
 }
 
 void Blocks::update(const CostGrid& grid, Window window) {
-  const Cell low = of({window.min_x, window.min_y}), high = of({window.max_x - 1, window.max_y - 1});
+  const Cell low = of(window.first()), high = of(window.last());
   float spare_costs[kBlock][kWidth], spare_drifts[kBlock][2 * kWidth];
   bool sound = true;
   for (Cell block = low; block.y <= high.y; ++block.y) {

@@ -12,7 +12,7 @@ namespace mmp {
 constexpr int kBlock = 4;   ///< The side of a block, in cells.
 constexpr int kBorder = 3;  ///< How many blocked blocks lie round the grid, so that no move leaves it.
 
-/// For each of the first 8 of `kMoves`, no more than it costs anywhere in a block.
+/// A block's rates: for each of the first 8 of `kMoves`, a lower bound on what it costs in the block.
 using Rates = std::array<float, 8>;
 
 class Blocks : public Shape {
@@ -29,14 +29,14 @@ public:
   /// The cost of a block's cheapest cell.
   const float* lowest() const { return lowest_.get(); }
 
-  /// Null where `lowest` will do.
+  /// Null if there is no drift or speckle. Each rate is then `lowest` times the move's length.
   const Rates* rates() const { return rates_.get(); }
 
   /// About what a good route pays in each block. A rough block, which is partly blocked or holds
   /// very unlike costs, has no such cost and is blocked here.
   CostGrid typical() const { return {*this, typical_.get(), drift_.get()}; }
 
-  /// Of the costs that the blocks were made from.
+  /// A sample of the costs as they were when the blocks were first made.
   CostSample sample() const { return sample_; }
 
 private:

@@ -17,14 +17,15 @@ public:
 
   double width() const { return width_; }
 
-  /// After `pop`, no key that it gave or left is lower, but for those pushed below the floor of their time.
+  /// A lower bound on the keys of the last batch and of all that are left. A key that is pushed below it
+  /// counts as equal to it.
   double floor() const { return floor_; }
 
   void push(int item, double key) {
     const double ahead = (std::max(key, floor_) - floor_) * per_width_;
     if (ahead < kBuckets) {
       std::vector<int>& bucket = ring_[(current_ + static_cast<unsigned>(ahead)) % kBuckets];
-      if (bucket.size() == bucket.capacity()) equip(bucket);
+      if (bucket.size() == bucket.capacity()) grow(bucket);
       bucket.push_back(item);
       ++in_ring_;
     } else {
@@ -55,8 +56,11 @@ private:
   using Keyed = std::pair<double, int>;
 
   /// Makes room in a bucket. An empty one gets the memory that was freed last, which is still in the cache.
-  [[gnu::noinline]] void equip(std::vector<int>& bucket) {
-    if (bucket.empty() && !spares_.empty()) bucket.swap(spares_.back()), spares_.pop_back();
+  [[gnu::noinline]] void grow(std::vector<int>& bucket) {
+    if (bucket.empty() && !spares_.empty()) {
+      bucket.swap(spares_.back());
+      spares_.pop_back();
+    }
     bucket.reserve(2 * bucket.size() + 256);
   }
 

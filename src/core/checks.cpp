@@ -36,10 +36,10 @@ void check_values(const CostGrid& grid, float highest, const char* rule) {
   // Single precision is quicker, and settles all but the drifts that are close to the limit.
   const auto well_within = [&](int cell) {
     const float x = grid.drift[2 * cell], y = grid.drift[2 * cell + 1];
-    return x * x + y * y < 0.9999f;
+    return x * x + y * y < kSafeDriftSquared;
   };
   if (first_bad(grid, well_within) < 0) return;
-  bad = first_bad(grid, [&](int cell) { return dot(grid.drift_at(cell), grid.drift_at(cell)) < 1; });
+  bad = first_bad(grid, [&](int cell) { return squared_norm(grid.drift_at(cell)) < 1; });
   if (bad >= 0) {
     const Cell at = grid.cell(bad);
     fail(Failure::BadInput, "the drift at row ", at.y, ", column ", at.x, " has norm ",

@@ -8,6 +8,9 @@
 
 namespace mmp {
 
+/// A drift whose squared norm is below this in single precision is surely shorter than 1.
+constexpr float kSafeDriftSquared = 0.9999f;
+
 /// Throws a `PlanError` whose message is `words`, streamed in turn.
 template <class... Words>
 [[noreturn]] void fail(Failure failure, const Words&... words) {

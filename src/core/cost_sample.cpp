@@ -16,10 +16,12 @@ double quantile(std::vector<double>& values, double share) {
 
 CostSample sample_costs(const CostGrid& grid) {
   constexpr int kSamples = 128;
+  constexpr double kGoldenRatio = 0.6180339887;
+  constexpr double kWallRatio = 3;  // a blocked cell counts as this many times the sampled one
   std::vector<double> costs, speckles;
   for (int i = 0; i < kSamples; ++i) {
-    // The golden ratio spreads the samples evenly, and in step with no pattern of the map's.
-    const double across = i * 0.6180339887 - static_cast<int>(i * 0.6180339887), up = (i + 0.5) / kSamples;
+    // The golden ratio spreads the samples evenly, and out of step with any pattern in the map.
+    const double across = i * kGoldenRatio - static_cast<int>(i * kGoldenRatio), up = (i + 0.5) / kSamples;
     const Cell corner = {static_cast<int>(across * grid.cols), static_cast<int>(up * grid.rows)};
     const float cost = grid.cost[grid.index(corner)];
     if (!(cost > 0 && cost < kBlocked)) continue;  // the costs have yet to be checked
@@ -27,12 +29,13 @@ CostSample sample_costs(const CostGrid& grid) {
     const auto at = [&](int x, int y) {
       const int cell =
           grid.index(Cell{std::min(corner.x + x, grid.cols - 1), std::min(corner.y + y, grid.rows - 1)});
-      return grid.cost[cell] > 0 && !grid.blocked(cell) ? grid.cost[cell] : 3.0 * cost;
+      return grid.cost[cell] > 0 && !grid.blocked(cell) ? grid.cost[cell] : kWallRatio * cost;
     };
     double twist = 0, sum = 0;
     for (int x = 0; x < 8; x += 2) {
       const double rising = at(x, 0) + at(x + 1, 1), falling = at(x + 1, 0) + at(x, 1);
-      twist += std::abs(rising - falling), sum += (rising + falling) / 4;
+      twist += std::abs(rising - falling);
+      sum += (rising + falling) / 4;
     }
     speckles.push_back(twist / sum);
   }

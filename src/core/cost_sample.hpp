@@ -12,8 +12,11 @@ struct CostSample {
   /// such as inflation's, and about 0.9 in white noise.
   double speckle = 0;
 
-  bool speckled() const { return speckle > 0.17; }  ///< Too much for a guess on blocks,
-  bool noisy() const { return speckle > 0.68; }     ///< and for the bound to be of use in a long search.
+  /// Whether blocks hide too much for a guess on them.
+  bool speckled() const { return speckle > 0.17; }
+
+  /// Whether the lower bound is too weak to be of use in a long search.
+  bool noisy() const { return speckle > 0.68; }
 };
 
 CostSample sample_costs(const CostGrid& grid);

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t kChunk = 32;            // nodes that are wiped together
 constexpr std::size_t kMostKept = 4'200'000;  // nodes in an array: 38 MB
-constexpr std::size_t kWide = 100'000;        // nodes that a search reaches
+constexpr std::size_t kWide = 100'000;        // nodes reached, past which wiping gives way to a fill
 
 struct Spares {
   std::mutex mutex;
@@ -40,7 +40,7 @@ Labels::Labels(std::size_t nodes, bool costs_used)
 
 Labels::~Labels() {
   if (nodes_ > kMostKept) return;
-  // A search cut short may not have kept its rule. After a wide one, a fill is as quick and warms the cache.
+  // A search that threw may have left a cost without a state, so the next search fills the arrays anew.
   if (std::uncaught_exceptions()) arrays_.clean = 0;
   constexpr State kUnused[kChunk] = {};
   State* const states = state();

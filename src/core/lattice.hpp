@@ -43,7 +43,7 @@ struct Lattice {
   double move_cost(int node, Cell move) const {
     const double length = norm(move.centre());
     const auto cost = [&](Cell offset) -> double { return grid.cost[beside(node, offset)]; };
-    // Two cells, at `offset` from either end of the move, that each hold this share of it.
+    // The cost in two cells, at `offset` from either end of the move, that each hold `share` of its length.
     const auto pair = [&](Cell offset, double share) {
       const Cell mirror = move - offset;
       const double plain = (cost(offset) + cost(mirror)) * (share * length);
@@ -51,7 +51,9 @@ struct Lattice {
       const Point pull = cost(offset) * grid.drift_at(beside(node, offset)) +
                          cost(mirror) * grid.drift_at(beside(node, mirror));
       const Point step = (Drift * share) * move.centre();
-      return plain + (move.y == 0 ? pull.x * step.x : move.x == 0 ? pull.y * step.y : dot(pull, step));
+      if (move.y == 0) return plain + pull.x * step.x;
+      if (move.x == 0) return plain + pull.y * step.y;
+      return plain + dot(pull, step);
     };
     // 0 × infinity is NaN, which forbids touching the corner of a blocked cell without a branch.
     const auto corner = [&](Cell offset) { return 0 * cost(offset) + 0 * cost(move - offset); };

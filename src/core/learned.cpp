@@ -7,7 +7,7 @@ namespace {
 
 /// Leaves room to multiply by Nav2's factor without reaching infinity, which would block the cell.
 constexpr float kHighestCost = 1e30f;
-constexpr int kMostSamples = 8;
+constexpr int kMostSamples = 8;  // along each side of a target cell
 
 }  // namespace
 
@@ -19,7 +19,8 @@ void validate(const Geometry& geometry) {
   }
   const Pose& at = geometry.origin;
   if (!(std::abs(at.x) + std::abs(at.y) + std::abs(at.yaw) < 1e12)) {
-    fail(Failure::BadInput, "the origin is no place: x ", at.x, ", y ", at.y, ", yaw ", at.yaw);
+    fail(Failure::BadInput, "the origin is not finite, or absurdly far: x ", at.x, ", y ", at.y, ", yaw ",
+         at.yaw);
   }
 }
 

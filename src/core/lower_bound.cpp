@@ -21,8 +21,10 @@ struct Corners {
   /// Called as a corner is queued, which is a good time to ask for the memory that its moves will read.
   double estimate(int corner) const {
     if (ByMove) {
-      for (const int block : {corner, corner + shape.cols})
-        __builtin_prefetch(rates + block), __builtin_prefetch(rates + block + 1);
+      for (const int block : {corner, corner + shape.cols}) {
+        __builtin_prefetch(rates + block);
+        __builtin_prefetch(rates + block + 1);
+      }
     }
     return 0;
   }
@@ -48,10 +50,13 @@ template <class Use>
 void with_wavefront(const Query& query, double* to_goal, Use use) {
   const Blocks& blocks = query.blocks;
   const auto over = [&](auto corners) {
-    use(Wavefront(corners, kBlock * query.sample.cheap_cost, query.cancel, to_goal));
+    use(Wavefront(corners, kBlock * query.blocks.sample().cheap_cost, query.cancel, to_goal));
   };
-  blocks.rates() ? over(Corners<true>{blocks, nullptr, blocks.rates()})
-                 : over(Corners<false>{blocks, blocks.lowest(), nullptr});
+  if (blocks.rates()) {
+    over(Corners<true>{blocks, nullptr, blocks.rates()});
+  } else {
+    over(Corners<false>{blocks, blocks.lowest(), nullptr});
+  }
 }
 
 }  // namespace
@@ -67,7 +72,7 @@ const std::array<LowerBound::Weights, kBlock * kBlock> LowerBound::kWeights = []
 
 LowerBound::LowerBound(const Query& query)
     : shape_(query.blocks), to_goal_(allocate(shape_.size(), kUnreached)) {
-  const double reach = query.sample.speckled() ? kReachInSpeckle : kReach;
+  const double reach = query.blocks.sample().speckled() ? kReachInSpeckle : kReach;
   const auto to_start = [&, corners = corners_of(Blocks::of(query.start))] {
     double farthest = 0;
     for (const int corner : corners) farthest = std::max(farthest, to_goal_[corner]);
@@ -87,8 +92,7 @@ void LowerBound::repair(const Query& query, const std::vector<Window>& cheaper) 
   if (cheaper.empty()) return;
   with_wavefront(query, to_goal_.get(), [&](auto wavefront) {
     for (const Window& window : cheaper) {
-      const Cell low = Blocks::of({window.min_x, window.min_y}),
-                 high = Blocks::of({window.max_x - 1, window.max_y - 1});
+      const Cell low = Blocks::of(window.first()), high = Blocks::of(window.last());
       for (int y = low.y - 1; y <= high.y; ++y) {
         for (int x = low.x - 1; x <= high.x; ++x) {
           wavefront.seed(shape_.index(Cell{x, y}), to_goal_[shape_.index(Cell{x, y})]);

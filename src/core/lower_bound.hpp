@@ -9,8 +9,17 @@
 
 namespace mmp {
 
-/// Each block costs what its cheapest cell does, and the blocks' corners are searched from the goal. No route
-/// over 8 neighbours costs less than the result; docs/search.md has the argument.
+/// The blocks' corners are searched from the goal, with each move at its block's rate. No route over 8
+/// neighbours costs less than the result.
+///
+/// Proof. It is enough that the bound is continuous, is zero at the goal, and falls no faster than the
+/// `Rates` within each block. (A side's rate is capped at that of a zigzag of two diagonals.)
+///  1. The search gives values that obey the rates between any two corners of a block. A side that two blocks
+///     share takes the lower rate, and the corners of the goal's block start at zero.
+///  2. Interpolated linearly along the sides, they obey the rates between any two points of the outline.
+///  3. Inside, the bound is the lower convex envelope of the four values: two triangles. A triangle can be
+///     too steep only uphill along a diagonal. Sliding the higher of two points that way to the outline only
+///     worsens any violation, and on the outline there is none.
 class LowerBound {
 public:
   explicit LowerBound(const Query& query);
@@ -44,7 +53,8 @@ public:
   }
 
 private:
-  /// A cell's place in its block, and the far corner's weight when the block is split along either diagonal.
+  /// A cell's position in its block, and the far corner's weight when the block is split along either
+  /// diagonal.
   struct Weights {
     double x, y, rising, falling;
   };

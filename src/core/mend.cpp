@@ -9,7 +9,7 @@
 namespace mmp {
 namespace {
 
-constexpr double kBeside = 7;   // cells
+constexpr double kBeside = 7;   // cells within which a guess runs beside the old route
 constexpr double kMargin = 24;  // cells that are refined on either side of a difference
 
 /// A point on the leg of a route that ends at `corner`.
@@ -22,10 +22,10 @@ struct Spot {
 std::optional<Spot> spot_beside(Point p, const Polyline& route, std::size_t corner) {
   for (; corner < route.size(); ++corner) {
     const Point from = route[corner - 1], leg = route[corner] - from;
-    const double share = dot(p - from, leg) / dot(leg, leg);
+    const double share = dot(p - from, leg) / squared_norm(leg);
     if (!(share < 1)) continue;
     const Point point = from + std::max(share, 0.0) * leg;
-    if (dot(p - point, p - point) < kBeside * kBeside) return Spot{corner, point};
+    if (squared_norm(p - point) < kBeside * kBeside) return Spot{corner, point};
   }
   return std::nullopt;
 }
@@ -79,14 +79,18 @@ Route mend(const CostGrid& grid, const Polyline& guess, const Polyline& old,
       finish_stretch();
     }
   }
-  stretch.empty() ? points.push_back(guess.back()) : finish_stretch();
+  if (stretch.empty()) {
+    points.push_back(guess.back());
+  } else {
+    finish_stretch();
+  }
   const double cost = line_cost(grid, points);
   return cost < kBlocked ? Route{points, cost} : refine(grid, guess);  // a join can cut a corner
 }
 
 Polyline ahead_of(Point here, const Polyline& route) {
   Polyline points = subdivide(route, kBeside);
-  const auto nearer = [&](Point a, Point b) { return dot(a - here, a - here) < dot(b - here, b - here); };
+  const auto nearer = [&](Point a, Point b) { return squared_norm(a - here) < squared_norm(b - here); };
   points.erase(points.begin(), std::min_element(points.begin(), points.end() - 1, nearer) + 1);
   return points;
 }

@@ -5,14 +5,20 @@
 
 namespace mmp {
 
+std::array<float, 256> nav2_factors(bool allow_unknown) {
+  std::array<float, 256> factors;
+  for (int c = 0; c < 256; ++c) factors[c] = nav2_factor(static_cast<std::uint8_t>(c), allow_unknown);
+  return factors;
+}
+
 MergedCosts::MergedCosts(const LearnedCostmap& learned, Pose learned_frame, const Geometry& geometry,
                          const std::uint8_t* nav2_cost, bool allow_unknown)
     : shape_(geometry),
       resampler_(learned, learned_frame, geometry),
+      factors_(nav2_factors(allow_unknown)),
       nav2_cost_(allocate<std::uint8_t>(shape_.size())),
       cost_(allocate<float>(shape_.size())),
       drift_(learned.drift.size ? allocate<float>(2 * shape_.size()) : nullptr) {
-  for (int c = 0; c < 256; ++c) factors_[c] = nav2_factor(static_cast<std::uint8_t>(c), allow_unknown);
   for (int row = 0; row < shape_.rows; ++row) merge({0, row}, shape_.cols, nav2_cost, drift_ != nullptr);
 }
 

@@ -8,6 +8,9 @@
 namespace mmp {
 namespace {
 
+constexpr double kMostPoses = 1e7;
+constexpr double kLeastWayOut = 1.5;  ///< Cells, so that on a coarse grid it still reaches the neighbours.
+
 /// Marks every cell that can be reached from `seed` with `label`, and counts them. Sides suffice, since no
 /// route passes between cells that meet only at a corner.
 std::size_t flood(const CostGrid& grid, Cell seed, int label, std::vector<int>& labels) {
@@ -32,6 +35,23 @@ std::string name(const char* end, Point metres) {
   std::ostringstream text;
   text << "the " << end << " (" << std::fixed << std::setprecision(2) << metres.x << ", " << metres.y << ")";
   return text.str();
+}
+
+/// Each pose faces the next, and the last has `goal_yaw`.
+std::vector<Pose> facing_onward(const Polyline& points, double goal_yaw) {
+  std::vector<Pose> poses(points.size());
+  Point heading;
+  double yaw = 0;
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    const Point ahead = i + 1 < points.size() ? points[i + 1] - points[i] : Point{};
+    // Most steps repeat the last, and atan2 is slow.
+    if (!(squared_norm(ahead - heading) < 1e-18 * squared_norm(ahead))) {
+      heading = ahead;
+      yaw = ahead == Point{} ? goal_yaw : std::atan2(ahead.y, ahead.x);
+    }
+    poses[i] = {points[i].x, points[i].y, yaw};
+  }
+  return poses;
 }
 
 }  // namespace
@@ -120,7 +140,7 @@ Polyline Navigator::free_cells_near(Point p, double radius) const {
     }
   }
   std::stable_sort(centres.begin(), centres.end(),
-                   [&](Point a, Point b) { return dot(a - p, a - p) < dot(b - p, b - p); });
+                   [&](Point a, Point b) { return squared_norm(a - p) < squared_norm(b - p); });
   return centres;
 }
 
@@ -143,14 +163,15 @@ Polyline Navigator::connect(const Polyline& departures, const Polyline& arrivals
     for (const Point arrival : arrivals) {
       if (labels[grid.index(arrival)] == label) return search(departure, arrival).points;
     }
-    // Only a pocket is passed over. To leave a room for another would be to squeeze through too small a gap.
+    // Only a small pocket is passed over. Leaving a room by another exit would squeeze through a narrow gap.
     if (area > way_out_cells() * way_out_cells()) break;
   }
   return {};
 }
 
-/// On a coarse grid, the way out still reaches the neighbouring cells.
-double Navigator::way_out_cells() const { return std::max(rules_.way_out / geometry_.resolution, 1.5); }
+double Navigator::way_out_cells() const {
+  return std::max(rules_.way_out / geometry_.resolution, kLeastWayOut);
+}
 
 std::vector<Pose> Navigator::poses(const Polyline& route, double goal_yaw, double spacing) const {
   if (route.empty()) return {};
@@ -158,7 +179,7 @@ std::vector<Pose> Navigator::poses(const Polyline& route, double goal_yaw, doubl
   for (std::size_t i = 1; i < route.size(); ++i)
     along.push_back(along.back() + norm(route[i] - route[i - 1]));
   const double steps = std::max(std::ceil(along.back() / spacing - 1e-9), 1.0);
-  if (!(spacing > 0 && steps <= 1e7))
+  if (!(spacing > 0 && steps <= kMostPoses))
     fail(Failure::BadInput, "a spacing of ", spacing, " m gives too many poses");
 
   const auto blocked = [&](Point from, Point to) {
@@ -181,18 +202,7 @@ std::vector<Pose> Navigator::poses(const Polyline& route, double goal_yaw, doubl
     points.push_back(point);
   }
 
-  std::vector<Pose> poses(points.size());
-  Point heading;
-  double yaw = 0;
-  for (std::size_t i = 0; i < points.size(); ++i) {
-    const Point ahead = i + 1 < points.size() ? points[i + 1] - points[i] : Point{};
-    if (!(dot(ahead - heading, ahead - heading) < 1e-18 * dot(ahead, ahead))) {  // most steps repeat the last
-      heading = ahead;
-      yaw = ahead == Point{} ? goal_yaw : std::atan2(ahead.y, ahead.x);
-    }
-    poses[i] = {points[i].x, points[i].y, yaw};
-  }
-  return poses;
+  return facing_onward(points, goal_yaw);
 }
 
 }  // namespace mmp

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "blocks.hpp"
-#include "cost_sample.hpp"
 #include "mmp_planner_ros/search.hpp"
 
 namespace mmp {
@@ -11,7 +10,6 @@ struct Query {
   CostGrid grid;
   const Blocks& blocks;
   Cell start, goal;
-  CostSample sample;
   const Cancel& cancel;
 };
 

@@ -37,8 +37,10 @@ void straighten(const CostGrid& grid, Polyline& points) {
         const Point in = points[i] - points[kept - 1], out = points[i + 1] - points[i];
         const bool in_line = in.x * out.y == in.y * out.x && dot(in, out) > 0;
         const double chord = in_line ? both : line_cost(grid, points[kept - 1], points[i + 1]);
-        if (chord < kBlocked && chord <= both * (1 + kRounding))
-          legs[++i] = {chord}, legs[kept - 1].tried = false;
+        if (chord < kBlocked && chord <= both * (1 + kRounding)) {
+          legs[++i] = {chord};
+          legs[kept - 1].tried = false;
+        }
       }
       points[kept] = points[i];
       legs[kept++] = legs[i];
@@ -49,9 +51,10 @@ void straighten(const CostGrid& grid, Polyline& points) {
 
 /// The nearest point to `p`, which is in the grid, that is not on the border between two cells.
 Point off_borders(Point p) {
+  constexpr double kInside = 0.48;  // cells from the centre
   const Point centre = nearest_cell(p).centre();
-  return {std::clamp(p.x, centre.x - 0.48, centre.x + 0.48),
-          std::clamp(p.y, centre.y - 0.48, centre.y + 0.48)};
+  return {std::clamp(p.x, centre.x - kInside, centre.x + kInside),
+          std::clamp(p.y, centre.y - kInside, centre.y + kInside)};
 }
 
 constexpr int kLanes = 3, kStay = 1;  // to the right, in place and to the left
@@ -92,7 +95,10 @@ void bend(const CostGrid& grid, Polyline& points, double angle) {
         const double leg = line_cost(grid, before.place[from], here.place[lane]);
         // Staying put wins a tie.
         const double cost = before.cost[from] + leg * (lane == kStay ? 1 : 1 + 100 * kRounding);
-        if (cost < here.cost[lane]) here.cost[lane] = cost, here.from[lane] = from;
+        if (cost < here.cost[lane]) {
+          here.cost[lane] = cost;
+          here.from[lane] = from;
+        }
       }
     }
   }

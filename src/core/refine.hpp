@@ -5,8 +5,7 @@
 
 namespace mmp {
 
-/// A route between the same ends that costs no more, but for rounding, and lies close to the nearest
-/// geodesic.
+/// A route between the same ends that is close to a local optimum. It costs no more, but for rounding.
 Route refine(const CostGrid& grid, Polyline points);
 
 /// Adds corners about `spacing` cells apart, without changing the route.

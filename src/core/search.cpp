@@ -17,10 +17,10 @@ constexpr double kAllowance = 1.0099;
 /// The last route is kept while it costs at most this many times what a fresh plan could.
 constexpr double kKeepWithin = 1.005;
 
-/// A bound that has fallen this share of the cost further behind is quicker to make again than to search
-/// with.
+/// The bound is made again once its gap to the route's cost has widened by this share of that cost.
 constexpr double kStale = 0.02;
-constexpr std::size_t kMostChanges = 4000;  ///< Windows, past which a fresh plan is the quicker.
+constexpr std::size_t kMostChanges = 4000;  ///< Changed windows, past which a fresh plan is quicker.
+constexpr double kLongSearch = 100;         ///< Cells between the ends.
 
 void check_end(const CostGrid& grid, Point p, const char* name, Failure outside, Failure blocked) {
   if (!grid.contains(p)) {
@@ -38,7 +38,7 @@ void check_end(const CostGrid& grid, Point p, const char* name, Failure outside,
 
 /// Where cost leaps from cell to cell, the bound is too weak to repay its time in a long search.
 bool bound_is_useless(const Query& query) {
-  return query.sample.noisy() && norm(query.goal.centre() - query.start.centre()) > 100;
+  return query.blocks.sample().noisy() && norm(query.goal.centre() - query.start.centre()) > kLongSearch;
 }
 
 }  // namespace
@@ -46,10 +46,11 @@ bool bound_is_useless(const Query& query) {
 /// What a plan leaves for the next to the same goal.
 struct Planner::Memory {
   std::optional<LowerBound> bound;
-  double gap = 0;  // between the cost of the route that the bound was made for, and its bound
+  double gap = 0;  ///< By how much the route's cost exceeded the bound, when that was made.
   Polyline route;
-  double least_cost = 0;                 // that a fresh plan from its start could have had
-  std::vector<Window> changed, cheaper;  // since then; the second are those of the first where a cost fell
+  double least_cost = 0;        ///< The least that a fresh plan from the route's start could have cost.
+  std::vector<Window> changed;  ///< Where costs have changed since.
+  std::vector<Window> cheaper;  ///< Those of them where a cost fell.
 };
 
 Planner::Planner(const CostGrid& grid) : grid_(grid), blocks_(std::make_unique<Blocks>(grid)) {}
@@ -59,7 +60,7 @@ Planner::~Planner() = default;
 Query Planner::checked_query(Point start, Point goal, const Cancel& cancel) const {
   check_end(grid_, start, "start", Failure::StartOutside, Failure::StartBlocked);
   check_end(grid_, goal, "goal", Failure::GoalOutside, Failure::GoalBlocked);
-  return {grid_, *blocks_, nearest_cell(start), nearest_cell(goal), blocks_->sample(), cancel};
+  return {grid_, *blocks_, nearest_cell(start), nearest_cell(goal), cancel};
 }
 
 Route Planner::plan(Point start, Point goal, const Cancel& cancel) const {
@@ -74,7 +75,8 @@ Route Planner::replan(Point start, Point goal, const Cancel& cancel) {
   memory->route = route.points;
   if (memory->gap == kBlocked) memory->bound.reset();  // there was no guess to build on
   memory->least_cost = std::min(memory->least_cost, route.cost);
-  memory->changed.clear(), memory->cheaper.clear();
+  memory->changed.clear();
+  memory->cheaper.clear();
   memory_ = std::move(memory);
   return route;
 }
@@ -108,7 +110,8 @@ Route Planner::plan_from(Memory& memory, Point start, Point goal, const Cancel& 
     consider(search_from_both_ends(query));
   } else if (!bound && bound.emplace(query).connected()) {
     if (best.points.empty()) consider(guess(query, *bound));
-    memory.gap = gap(), memory.least_cost = best.cost;
+    memory.gap = gap();
+    memory.least_cost = best.cost;
   }
   // Usually this finds nothing, and so proves that the guess is good enough.
   if (bound && bound->connected()) consider(search_cells(query, *bound, best.cost / kAllowance));

@@ -9,6 +9,11 @@ namespace {
 /// The bound is for 8 neighbours. Moves at finer angles can undercut those by 7.4%.
 constexpr double kUndercut = 0.926;
 
+/// The guess runs over cells, not blocks, if fewer than this many are in reach.
+constexpr std::size_t kFewCells = 5'000, kFewCellsInSpeckle = 30'000;
+
+double bucket_width(const Query& query) { return query.blocks.sample().cheap_cost / 2; }
+
 Polyline reversed(Polyline route) {
   std::reverse(route.begin(), route.end());
   return route;
@@ -18,7 +23,7 @@ Polyline reversed(Polyline route) {
 template <class Graph>
 Polyline one_way(const Query& query, const Graph& graph, Shape shape, Cell start, Cell end, double limit) {
   const int goal = shape.index(end);
-  Wavefront wavefront(graph, query.sample.cheap_cost / 2, query.cancel);
+  Wavefront wavefront(graph, bucket_width(query), query.cancel);
   wavefront.seed(shape.index(start));
   while (wavefront.radius() < std::min(limit, wavefront.cost(goal)) && wavefront.advance()) continue;
   return wavefront.cost(goal) < limit ? reversed(wavefront.retrace(shape, goal)) : Polyline{};
@@ -41,8 +46,8 @@ template <int Drift>
 Polyline both_ways(const Query& query) {
   const Lattice<8, Drift, Unguided> onward{query.grid, {}};
   const Lattice<8, -Drift, Unguided> backward{query.grid, {}};
-  Wavefront out(onward, query.sample.cheap_cost / 2, query.cancel);
-  Wavefront back(backward, query.sample.cheap_cost / 2, query.cancel);
+  Wavefront out(onward, bucket_width(query), query.cancel);
+  Wavefront back(backward, bucket_width(query), query.cancel);
   out.seed(query.grid.index(query.start));
   back.seed(query.grid.index(query.goal));
 
@@ -71,15 +76,17 @@ Polyline both_ways(const Query& query) {
   return route;
 }
 
-/// For each move, a bit for each that is worth trying next. A cheapest route does not double back, and it
-/// takes a sharp turn by a short move. Any move may follow a seed.
+/// For each move, a bit mask of the moves that are worth trying next. A cheapest route does not double back,
+/// and it takes a sharp turn by a short move. Any move may follow a seed.
 const std::array<unsigned, 32> kOnward = [] {
+  constexpr double kShortMoveCosine = -0.1, kLongMoveCosine = 0.85;  // of the sharpest turn
   std::array<unsigned, 32> onward;
   onward.fill(~0u);
   for (int last = 0; last < 24; ++last) {
     for (int next = 0; next < 24; ++next) {
       const Point a = kMoves[last].centre(), b = kMoves[next].centre();
-      if (dot(a, b) / (norm(a) * norm(b)) < (next < 8 ? -0.1 : 0.85)) onward[last] ^= 1u << next;
+      if (dot(a, b) / (norm(a) * norm(b)) < (next < 8 ? kShortMoveCosine : kLongMoveCosine))
+        onward[last] ^= 1u << next;
     }
   }
   return onward;
@@ -163,8 +170,8 @@ Polyline search_from_both_ends(const Query& query) {
 
 Polyline guess(const Query& query, const LowerBound& bound) {
   // Small problems can afford more detail. Speckle is detail that blocks would hide.
-  const bool speckled = query.sample.speckled();
-  if (bound.cells_in_reach() < (speckled ? 30'000 : 5'000)) {
+  const bool speckled = query.blocks.sample().speckled();
+  if (bound.cells_in_reach() < (speckled ? kFewCellsInSpeckle : kFewCells)) {
     return over_cells<24>(query, [&](Cell cell) { return kUndercut * bound.at(cell); }, kUnreached);
   }
   if (speckled) return {};

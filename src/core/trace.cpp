@@ -27,10 +27,16 @@ void walk(Shape shape, Point from, Point to, Cross cross, Graze graze) {
   double done = 0;
   const auto advance = [&](double& next, double per, int& left, int stride) {
     cross(cell, next - done);
-    done = next, next += per, --left, cell += stride;
+    done = next;
+    next += per;
+    cell += stride;
+    --left;
   };
   while (left_x && left_y) {
-    if (std::abs(next_x - next_y) < near) graze(cell + step_x), graze(cell + row_step);
+    if (std::abs(next_x - next_y) < near) {
+      graze(cell + step_x);
+      graze(cell + row_step);
+    }
     if (next_x < next_y) {
       advance(next_x, per_x, left_x, step_x);
     } else {
@@ -92,7 +98,8 @@ double line_cost(const CostGrid& grid, Point from, Point to) {
   };
   const auto drifting = [&](int cell, double share) {
     const double cost = (share > kNoShare ? share : 0) * grid.cost[cell];
-    mean += cost, pull = pull + cost * grid.drift_at(cell);
+    mean += cost;
+    pull = pull + cost * grid.drift_at(cell);
   };
   grid.drift ? walk(grid, from, to, drifting, graze) : walk(grid, from, to, plain, graze);
   return mean < kBlocked ? mean * norm(to - from) + dot(pull, to - from) : kBlocked;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
+#include <iterator>
 #include <utility>
 #include <vector>
 
@@ -70,7 +70,9 @@ public:
 private:
   static constexpr int kMove = 31, kOpen = 32, kExpanded = 64;  // the bits of a `State`
   static constexpr int kSeed = kMove;                           // the move by which a seed was reached
-  static constexpr std::size_t kReviewEvery = 8192;
+  static constexpr std::size_t kReviewEvery = 8192;             // expansions
+  static constexpr std::size_t kMostNarrowings = 40;
+  static constexpr unsigned kPerNode = kMove + 1;  // an entry of `improved_` is node * kPerNode + move
 
   int last_move(int node) const { return state_[node] & kMove; }
 
@@ -97,25 +99,27 @@ private:
   }
 
   [[gnu::flatten, gnu::noinline]] void expand_batch() {
-    if (improved_.size() <= 24 * batch_.size()) improved_.resize(48 * batch_.size() + 1);
-    const Graph graph = graph_;  // a local, which the compiler knows that the stores below leave alone
+    const std::size_t most_moves = std::size(kMoves) * batch_.size();
+    if (improved_.size() <= most_moves) improved_.resize(2 * most_moves + 1);
+    const Graph graph = graph_;  // a copy, so the compiler knows that the stores below leave it alone
     unsigned* end = improved_.data();
     for (const int node : batch_) {
       const double here = cost_[node];
       graph.moves(node, last_move(node), [&](int move, std::ptrdiff_t neighbour, double cost) {
         const double known = cost_[neighbour], offered = here + cost;
         cost_[neighbour] = offered < known ? offered : known;
-        *end = static_cast<unsigned>(neighbour) * 32 + move;
+        *end = static_cast<unsigned>(neighbour) * kPerNode + move;
         end += offered < known;
       });
     }
-    for (auto* entry = improved_.data(); entry != end; ++entry) open(graph, *entry / 32, *entry % 32);
+    for (auto* entry = improved_.data(); entry != end; ++entry)
+      open(graph, *entry / kPerNode, *entry % kPerNode);
   }
 
   /// Polls for cancellation, and narrows the buckets if their coarse order wastes too many expansions.
   void review() {
     if (cancel_ && cancel_()) fail(Failure::Cancelled, "planning was cancelled");
-    if (repeats_ > kReviewEvery / 3 && narrowings_++ < 40) {
+    if (repeats_ > kReviewEvery / 3 && narrowings_++ < kMostNarrowings) {
       BucketQueue wide = std::exchange(queue_, BucketQueue(queue_.width() / 2));
       while (wide.pop(batch_)) {
         for (const int node : batch_) {
@@ -134,7 +138,7 @@ private:
   State* state_;
   BucketQueue queue_;
   std::vector<int> batch_;
-  std::vector<unsigned> improved_;  // node * 32 + move
+  std::vector<unsigned> improved_;
   std::size_t expansions_ = 0, repeats_ = 0, next_review_ = 0, narrowings_ = 0;
 };
 

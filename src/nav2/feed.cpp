@@ -49,7 +49,7 @@ Feed::Feed(const rclcpp_lifecycle::LifecycleNode::SharedPtr& node, const std::st
       required_(
           parameters_.flag("require_learned", required_by_default,
                            "Fail plans until a learned costmap has come, or else use Nav2's costs alone")),
-      stale_after_(parameters_.number("stale_after", 0.0, 86400.0,
+      stale_after_(parameters_.number("stale_after", 0.0, /*most=*/86400.0,
                                       "Warn after this many seconds without a new costmap; 0 for never")),
       logger_(node->get_logger().get_child(plugin)),
       clock_(node->get_clock()) {
@@ -117,7 +117,7 @@ void Feed::receive(msg::LearnedCostmap& message) {
     next = {unpack(message), frame_of(message), clock_->now(), ""};
   } catch (const mmp::PlanError& error) {
     next.fault = error.what();
-    RCLCPP_WARN_THROTTLE(logger_, *clock_, 5000, "Refused a learned costmap: %s", error.what());
+    RCLCPP_WARN_THROTTLE(logger_, *clock_, kWarningPeriodMs, "Refused a learned costmap: %s", error.what());
   }
   const std::lock_guard lock(mutex_);
   std::swap(state_, next);  // so that the old costmap is freed outside the lock

@@ -22,6 +22,8 @@ struct Placed {
   bool operator==(const Placed& other) const { return costmap == other.costmap && frame == other.frame; }
 };
 
+constexpr int kWarningPeriodMs = 5000;
+
 /// Keeps the last good costmap, and says on /diagnostics when there is none, or no newer one to be had.
 class Feed {
 public:

@@ -11,7 +11,7 @@
 namespace mmp_planner_ros {
 namespace {
 
-/// Whether both give ground outside their grids the same level.
+/// Whether both give terrain outside their grids the same level.
 bool same_scale(const mmp::LearnedCostmap& a, const mmp::LearnedCostmap& b) {
   return std::tie(a.neutral_cost, a.cheap_cost, a.dear_cost) ==
          std::tie(b.neutral_cost, b.cheap_cost, b.dear_cost);
@@ -28,7 +28,7 @@ void LearnedLayer::onInitialize() {
   feed_ = Feed::open(node, name_, robot, /*required_by_default=*/false, callback_group_);
   switched_on_ = &feed_->parameters().flag("enabled", true, "Whether the layer adds anything");
   max_cost_ =
-      &feed_->parameters().integer("max_cost", 200, mmp::kHighestFree - 1,
+      &feed_->parameters().integer("max_cost", 200, /*most=*/mmp::kHighestFree - 1,
                                    "What the most expensive learned ground costs, away from obstacles");
   enabled_ = *switched_on_;
 }
@@ -48,7 +48,8 @@ std::optional<Placed> LearnedLayer::wanted() {
   try {
     return feed_->latest(*tf_, layered_costmap_->getGlobalFrameID());
   } catch (const tf2::TransformException& error) {
-    RCLCPP_WARN_THROTTLE(logger_, *clock_, 5000, "Cannot place the learned costmap: %s", error.what());
+    RCLCPP_WARN_THROTTLE(logger_, *clock_, kWarningPeriodMs, "Cannot place the learned costmap: %s",
+                         error.what());
     return painted_;
   }
 }
@@ -59,8 +60,10 @@ void LearnedLayer::updateBounds(double, double, double, double* min_x, double* m
     for (const double x : {-0.5, grid.cols - 0.5}) {
       for (const double y : {-0.5, grid.rows - 0.5}) {
         const mmp::Point corner = grid.to_metres({x, y});
-        std::tie(*min_x, *max_x) = std::pair(std::min(*min_x, corner.x), std::max(*max_x, corner.x));
-        std::tie(*min_y, *max_y) = std::pair(std::min(*min_y, corner.y), std::max(*max_y, corner.y));
+        *min_x = std::min(*min_x, corner.x);
+        *min_y = std::min(*min_y, corner.y);
+        *max_x = std::max(*max_x, corner.x);
+        *max_y = std::max(*max_y, corner.y);
       }
     }
   };

@@ -1,4 +1,4 @@
-// The costmap layer that lets Nav2's other planners and controllers feel the learned cost.
+// The costmap layer that lets Nav2's other planners and controllers use the learned cost.
 #pragma once
 
 #include <atomic>
@@ -28,7 +28,7 @@ private:
   const std::atomic<bool>* switched_on_ = nullptr;
   const std::atomic<double>* max_cost_ = nullptr;
 
-  // What the master grid holds of ours, from one `updateBounds` to the next.
+  // What this layer adds to the master grid. `updateBounds` chooses it, and `updateCosts` paints it.
   std::optional<Placed> painted_;
   int painted_max_cost_ = 0;
   std::atomic<bool> repaint_{true};

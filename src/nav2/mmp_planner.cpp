@@ -67,9 +67,9 @@ public:
 
     const mmp::Rules defaults;
     Parameters& parameters = feed_->parameters();
-    tolerance_ =
-        &parameters.number("tolerance", defaults.tolerance, 100.0, "Metres that a blocked goal may move");
-    way_out_ = &parameters.number("way_out", defaults.way_out, 10.0,
+    tolerance_ = &parameters.number("tolerance", defaults.tolerance, /*most=*/100.0,
+                                    "Metres that a blocked goal may move");
+    way_out_ = &parameters.number("way_out", defaults.way_out, /*most=*/10.0,
                                   "Metres that a start in inscribed cost may be from free ground");
     allow_unknown_ =
         &parameters.flag("allow_unknown", defaults.allow_unknown, "Whether to cross unknown cells");
@@ -118,6 +118,7 @@ private:
   Placed learned() const {
     if (const auto latest = feed_->latest(*tf_, nav2_->getGlobalFrameID())) return *latest;
     if (feed_->required()) throw compat::InvalidPlanner(feed_->absence());
+    // One cell that costs what all outside it does, so that Nav2's costs alone decide.
     static const float kOne = 1;
     static const auto kUniform =
         std::make_shared<mmp::LearnedCostmap>(mmp::LearnedCostmap{{{1, 1}, 1, {}}, {&kOne, 1}, {}});
@@ -154,7 +155,8 @@ private:
   std::shared_ptr<nav2_costmap_2d::Costmap2DROS> nav2_;
   rclcpp::Clock::SharedPtr clock_;
   std::shared_ptr<Feed> feed_;
-  const std::atomic<double>*tolerance_ = nullptr, *way_out_ = nullptr;
+  const std::atomic<double>* tolerance_ = nullptr;
+  const std::atomic<double>* way_out_ = nullptr;
   const std::atomic<bool>* allow_unknown_ = nullptr;
 };
 

@@ -57,7 +57,7 @@ def test_a_costmap_kept_up_in_patches_equals_one_made_at_once():
     assert not server.refresh()
 
 
-def test_a_pit_stays_dear_as_it_scrolls_out_of_view():
+def test_a_pit_stays_expensive_as_it_scrolls_out_of_view():
     height = HEIGHT.copy()
     height[45:60, 20:50] = np.nan
     ground, pit = Grid(GROUND.geometry, {**GROUND.layers, "elevation": height}), (11.0, 13.0)

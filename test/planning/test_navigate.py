@@ -203,7 +203,7 @@ def test_poses_cut_no_blocked_corner(spacing):
         ({"drift": ONES * 0}, "two a cell"),
         ({"drift": np.ones((*YARD.shape, 2))}, "below 1"),
         ({"neutral": 0}, "neutral_cost is 0"),
-        ({"dear": np.nan}, "dear_cost is nan"),
+        ({"expensive": np.nan}, "dear_cost is nan"),
         ({"cheap": 2}, "above dear_cost"),
     ],
 )
@@ -227,7 +227,7 @@ def test_blending_never_lowers_blocks_or_fills_and_keeps_inflations_slope():
     strip = Geometry((5, 256), 1.0)
     cost = np.tile([[0.5], [1], [2], [4], [99]], 256)
     nav2_cost = np.tile(np.arange(256, dtype=np.uint8), (5, 1))
-    learned = _core.LearnedCostmap(strip, cost, cheap=1, dear=4)
+    learned = _core.LearnedCostmap(strip, cost, cheap=1, expensive=4)
     blended = _core.blend(learned, strip, nav2_cost, 200, (0, 0, 256, 5), Pose()).astype(int)
     assert blended[:, 0].tolist() == [0, 0, 100, 200, 200]
     assert (blended >= nav2_cost).all()
@@ -238,6 +238,6 @@ def test_blending_never_lowers_blocks_or_fills_and_keeps_inflations_slope():
 
 def test_blending_keeps_to_its_window_and_takes_unseen_ground_as_neutral():
     patch = Geometry((1, 1), 1.0, Pose(1, 0))
-    learned = _core.LearnedCostmap(patch, np.array([[4]]), neutral=2, cheap=1, dear=4)
+    learned = _core.LearnedCostmap(patch, np.array([[4]]), neutral=2, cheap=1, expensive=4)
     blended = _core.blend(learned, Geometry((2, 4), 1.0), np.zeros((2, 4)), 200, (-5, -5, 3, 1), Pose())
     assert blended.tolist() == [[100, 200, 100, 0], [0, 0, 0, 0]]
