@@ -1,4 +1,4 @@
-"""The costmap that the costmap node serves, kept up to date as the ground and the model change."""
+"""The costmap that the costmap node serves, kept up to date as the terrain and the model change."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from ..grids.resample import block_at, lattice_offset, overlap, relative
 from .recognition import Recognition
 
 PATCH_SHARE = 0.8  # of the extent, above which computing all of it is as quick
-LEAST_REACH = 1.0  # metres, to see that new ground has closed the ring round a hole
+LEAST_REACH = 1.0  # metres, to see that new terrain has closed the ring round a hole
 
 
 class _Terrain(NamedTuple):

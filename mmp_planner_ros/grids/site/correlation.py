@@ -13,6 +13,7 @@ from ..geometry import Geometry, Pose
 from .walls import UNKNOWN, Image, Walls
 
 FINEST = 0.15  # metres a cell
+PEAK_RADIUS = 3  # cells round a peak in which no other is sought
 
 
 class Correlator:
@@ -24,6 +25,7 @@ class Correlator:
         small, large = (seen, site) if self._swapped else (site, seen)
         radius = _radius(small)
         area = math.prod(side * large.geometry.resolution + 2 * radius for side in large.cells.shape)
+        # The work is turns × area / cell², and every heading makes 4 × radius / cell turns.
         cell = math.sqrt(area * turns / work) if turns else (area * 4 * radius / work) ** (1 / 3)
         self.cell = max(cell, FINEST, site.geometry.resolution, seen.geometry.resolution)
         # From one heading to the next, the outermost wall moves by a cell and a half.
@@ -60,7 +62,8 @@ class Correlator:
             shift = Pose((col - self._side) * self.cell, (row - self._side) * self.cell)
             pose = self._target.origin.compose(shift).compose(corner.inverse())
             yield float(scores[row, col]), pose.inverse() if self._swapped else pose
-            scores[max(row - 3, 0) : row + 4, max(col - 3, 0) : col + 4] = -np.inf
+            rows, cols = (slice(max(at - PEAK_RADIUS, 0), at + PEAK_RADIUS + 1) for at in (row, col))
+            scores[rows, cols] = -np.inf
 
 
 def _centre(walls: Walls) -> FloatArray:

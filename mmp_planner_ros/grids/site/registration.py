@@ -20,6 +20,17 @@ AT_GUESS = 8.0  # metres of wall that must coincide at a guess, or else half of 
 LARGE = 100.0  # metres of wall: more than a room or two
 MARGIN = 3.0  # metres of wall that noise or a pallet can explain
 EVIDENCE = 12.0  # needed at any other pose. Parts of unrelated buildings reach about 10
+CLOSE_AGREEMENT = 0.9  # at which a guess is not contradicted, however long its conflicts are
+PARTIAL_AGREEMENT = 0.65  # at which the map may show the site, changed
+NEGLIGIBLE = 0.003  # of the shared walls
+
+# What a metre of wall takes from the evidence, where one that is shared adds 1.
+CONFLICT_PENALTY, UNSEEN_PENALTY = 2.5, 0.75
+MOST_UNSEEN = 50  # metres that count
+
+ICP_STEPS = 30
+ICP_DAMPING = 0.003  # keeps a corridor from sliding along itself
+ROUGH_FACES, FINE_FACES = 800, 4000  # that ICP uses
 
 
 class Fit(NamedTuple):
@@ -42,11 +53,15 @@ class Fit(NamedTuple):
     @property
     def evidence(self) -> float:
         """Any two buildings share a corner, so a fit that leaves much unseen must share more than that."""
-        return self.shared - 2.5 * self.conflict - 0.75 * min(self.unseen, 50)
+        return self.shared - CONFLICT_PENALTY * self.conflict - UNSEEN_PENALTY * min(self.unseen, MOST_UNSEEN)
 
     @property
     def convincing(self) -> bool:
         return self.agreement > AGREEMENT and self.evidence > EVIDENCE
+
+    @property
+    def contradicted(self) -> bool:
+        return self.conflict > MARGIN and self.agreement < CLOSE_AGREEMENT
 
     def about_as_good_as(self, best: Fit) -> bool:
         """To be better, a pose must both share more and conflict less.
@@ -61,30 +76,23 @@ class Fit(NamedTuple):
 
 
 def register(site: Walls, seen: Walls, guesses: list[Pose]) -> Match:
+    """Try the guesses. Unless one is conclusive, search every pose, and take a clear winner."""
     pair = _Pair(site, seen, guesses)
     if pair.least < MARGIN:
         return pair.open_floor()
-    nearby, unmoved = [], []
-    for guess in guesses:
-        nearby.append(fit := pair.near(guess))
-        if fit.agreement > AGREEMENT and fit.shared > min(pair.least / 2, AT_GUESS):
-            if min(fit.gone, fit.new) < 0.003 * fit.shared and fit.unseen < pair.least / 2:
-                return Match(fit.pose)  # walls were only added or only removed, so nothing fits much better
-            unmoved.append(fit)
+
+    guessed = []
+    for fit in map(pair.near, guesses):
+        if _holds(pair, fit) and _is_conclusive(pair, fit):
+            return Match(fit.pose)
+        guessed.append(fit)
 
     found = pair.search()
-    moved = [fit for fit in found if fit.convincing]
-    contradicted = all(fit.conflict > MARGIN and fit.agreement < 0.9 for fit in nearby)
-    crops = site.is_crop and seen.is_crop
-    if not contradicted and (crops or max(site.length, seen.length) < max(4 * pair.least, LARGE)):
-        # These may be two parts of one unmoved map that look alike, as aisles do, so ask for more.
-        needed = LARGE if crops else 2 * EVIDENCE
-        moved = [fit for fit in moved if fit.evidence > needed and fit.unseen < 0.1 * pair.least]
-        moved += [fit for fit in found if fit.convincing and fit.evidence > 2 * LARGE and not crops]
+    guesses_fail = all(fit.contradicted for fit in guessed)
+    unmoved = [fit for fit in guessed if _holds(pair, fit)]
+    moved = [fit for fit in found if _proves_a_move(pair, fit, guesses_fail)]
     if not unmoved + moved:
-        return _refusal(
-            found + nearby, pair.least, EVIDENCE if contradicted else math.inf if crops else LARGE
-        )
+        return _refusal(pair, found + guessed, guesses_fail)
 
     best = max(unmoved + moved, key=lambda fit: fit.evidence)
     for fit in unmoved:
@@ -95,11 +103,36 @@ def register(site: Walls, seen: Walls, guesses: list[Pose]) -> Match:
     return Match(pair.settled(best.pose))
 
 
-def _refusal(fits: list[Fit], in_view: float, enough: float) -> Match:
-    """Another place, if `enough` metres of wall are `in_view` and no pose comes close."""
-    if in_view < enough or any(fit.agreement > AGREEMENT and fit.evidence > EVIDENCE / 2 for fit in fits):
+def _holds(pair: _Pair, guessed: Fit) -> bool:
+    return guessed.agreement > AGREEMENT and guessed.shared > min(pair.least / 2, AT_GUESS)
+
+
+def _is_conclusive(pair: _Pair, fit: Fit) -> bool:
+    """Walls were only added or only removed, so no other pose can fit much better."""
+    return min(fit.gone, fit.new) < NEGLIGIBLE * fit.shared and fit.unseen < pair.least / 2
+
+
+def _proves_a_move(pair: _Pair, fit: Fit, guesses_fail: bool) -> bool:
+    """While a guess may be right, the maps may be two parts of one that look alike, as aisles do."""
+    if not fit.convincing:
+        return False
+    if guesses_fail:
+        return True
+    is_nearly_all_seen = fit.unseen < 0.1 * pair.least
+    if pair.are_crops:
+        return is_nearly_all_seen and fit.evidence > LARGE
+    if pair.most >= max(4 * pair.least, LARGE):  # a small part of a large map
+        return True
+    return fit.evidence > (2 * EVIDENCE if is_nearly_all_seen else 2 * LARGE)
+
+
+def _refusal(pair: _Pair, fits: list[Fit], guesses_fail: bool) -> Match:
+    """Another place, if enough wall is in view and no pose comes close."""
+    is_enough = pair.least >= EVIDENCE if guesses_fail else pair.least >= LARGE and not pair.are_crops
+    if not is_enough or any(fit.agreement > AGREEMENT and fit.evidence > EVIDENCE / 2 for fit in fits):
         return TOO_LITTLE
-    in_part = any(fit.agreement > 0.65 and fit.shared > max(in_view / 2, 3 * EVIDENCE) for fit in fits)
+    much = max(pair.least / 2, 3 * EVIDENCE)
+    in_part = any(fit.agreement > PARTIAL_AGREEMENT and fit.shared > much for fit in fits)
     return CHANGED if in_part else ELSEWHERE
 
 
@@ -110,8 +143,12 @@ class _Pair:
         self.site, self.seen, self.guesses = site, seen, guesses
         self.cell = max(site.geometry.resolution, seen.geometry.resolution)
         self.smaller = min(site, seen, key=lambda walls: walls.length)
-        self.least = self.smaller.length
+        self.least, self.most = sorted([site.length, seen.length])  # metres of wall
         self.outline = self.smaller.faces.points[:: len(self.smaller.faces.points) // 200 + 1]
+
+    @property
+    def are_crops(self) -> bool:
+        return self.site.is_crop and self.seen.is_crop
 
     def fit(self, pose: Pose) -> Fit:
         old, new = self.seen.compare(self.site, pose), self.site.compare(self.seen, pose.inverse())
@@ -134,10 +171,10 @@ class _Pair:
     def search(self) -> list[Fit]:
         """Distinct poses, best first: a coarse pass finds headings, and a fine one the shifts at the best."""
         coarse = Correlator(self.site, self.seen, work=1.2e7)
-        fits = self._distinct(coarse.peaks(coarse.headings, 2), coarse.cell, 16)
+        fits = self._distinct(coarse.peaks(coarse.headings, each=2), coarse.cell, count=16)
         fine = Correlator(self.site, self.seen, work=4e6, turns=4)
         yaws = fits[0].pose.yaw + np.arange(4) * math.pi / 2
-        fits += self._distinct(fine.peaks(yaws, 8), fine.cell, 12)
+        fits += self._distinct(fine.peaks(yaws, each=8), fine.cell, count=12)
         return sorted(fits, key=lambda fit: -fit.evidence)
 
     def _distinct(self, poses: Iterable[Pose], error: float, count: int) -> list[Fit]:
@@ -154,12 +191,12 @@ class _Pair:
         nearest = self.site.nearest[self.site.geometry.index(points)]
         return self.site.faces.points[nearest] - points, self.site.faces.normals[nearest]
 
-    def refined(self, pose: Pose, error: float, count: int = 800) -> Pose:
+    def refined(self, pose: Pose, error: float, count: int = ROUGH_FACES) -> Pose:
         """Point-to-line ICP from a pose that is about `error` metres out, with a shrinking robust kernel."""
         faces, back = self.seen.faces_over(self.site, pose.inverse(), count), pose.inverse()
         if not len(faces.points):
             return pose
-        for _ in range(30):
+        for _ in range(ICP_STEPS):
             points = back.apply(faces.points)
             offsets, normals = self._offsets(points)
             weights = faces.weights / (1 + (offsets**2).sum(axis=1) / error**2) ** 2
@@ -170,9 +207,8 @@ class _Pair:
                 [normals, (arms[:, 0] * normals[:, 1] - arms[:, 1] * normals[:, 0]) / reach]
             )
             weighted = jacobian.T * weights / weights.sum()
-            # The damping keeps a corridor from sliding along itself.
             step = np.linalg.solve(
-                weighted @ jacobian + 0.003 * np.eye(3), weighted @ (offsets * normals).sum(axis=1)
+                weighted @ jacobian + ICP_DAMPING * np.eye(3), weighted @ (offsets * normals).sum(axis=1)
             )
             x, y = centre + step[:2]
             back = Pose(x, y, step[2] / reach).compose(Pose(*-centre)).compose(back)
@@ -185,20 +221,17 @@ class _Pair:
 
     def settled(self, pose: Pose) -> Pose:
         """A guess that differs from `pose` only by noise, or else `pose`, refined once more."""
-        pose = self.refined(pose, self.cell, 4000)
-        points = self.seen.faces_over(self.site, pose.inverse(), 4000).points
+        pose = self.refined(pose, self.cell, FINE_FACES)
+        points = self.seen.faces_over(self.site, pose.inverse(), FINE_FACES).points
 
         def residual(at: Pose) -> float:
-            return float(
-                np.minimum(np.hypot(*self._offsets(at.inverse().apply(points))[0].T), 2 * self.cell).sum()
-            )
+            offsets, _ = self._offsets(at.inverse().apply(points))
+            return float(np.minimum(np.hypot(*offsets.T), 2 * self.cell).sum())
 
         for guess in self.guesses:
             apart = self.apart(pose, guess)
-            if (
-                apart < SAME_POSE
-                and residual(guess) <= residual(pose) * (1.5 if apart < 0.6 * self.cell else 1) + 1e-3
-            ):
+            allowance = 1.5 if apart < 0.6 * self.cell else 1  # within a cell, a better fit may be chance
+            if apart < SAME_POSE and residual(guess) <= allowance * residual(pose) + 1e-3:
                 return guess
         return pose
 

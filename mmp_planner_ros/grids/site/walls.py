@@ -20,12 +20,15 @@ from ..resample import block_at, block_round, hull, placed, relative
 Image = NDArray[Any]
 
 UNKNOWN, FREE, WALL = 0, 1, 2  # in this order, so that a wall wins when cells are merged
-MAX_CELLS = 7_000_000  # a larger map is kept at a coarser resolution
+KEPT_CELLS = 7_000_000  # a larger map is kept at a coarser resolution
 COARSEST = 0.5  # metres a cell; a site stops growing where it would need more
 BORDER = 4  # unknown cells round the map, so that a point just outside can still match its outer wall
 TOLERANCE = 0.1  # metres by which two maps may differ on one wall
 CLUTTER_SIZE = 2.5  # metres: anything smaller that stands free may have been moved
 CLUTTER_WEIGHT = 0.25
+COMPARED_FACES = 20_000
+MOST_WIDENING = 50  # cells
+LONGEST_SIDE = 30_000  # cells; OpenCV warps nothing longer than 32,767
 WORTH_ADDING = 1.0  # square metres newly seen, or metres of wall changed
 
 
@@ -60,7 +63,7 @@ class Walls:
         return cls(grid.geometry, cells)._trimmed()
 
     def _trimmed(self) -> Walls:
-        """The known part with a border round it, in at most MAX_CELLS."""
+        """The known part with a border round it, in at most KEPT_CELLS."""
         col, row, cols, rows = cv2.boundingRect(self.cells)
         known = block_at((row, col), (max(rows, 1), max(cols, 1)))
         part = Walls(self.geometry.crop(known), self.cells[known])
@@ -140,14 +143,14 @@ class Walls:
         reach = round(
             max(TOLERANCE, self.geometry.resolution, other.geometry.resolution) / self.geometry.resolution
         )
-        widened, odds = self._widened(min(reach, 50))
-        points, _, lengths, weights = other.faces_over(self, pose, 20_000)
+        widened, odds = self._widened(min(reach, MOST_WIDENING))
+        points, _, lengths, weights = other.faces_over(self, pose, COMPARED_FACES)
         points = pose.apply(points)
         found = widened[self.geometry.index(points)] * self.geometry.contains(points)
         on_wall, on_floor, weighted = found == WALL, found == FREE, lengths * weights
         confirmed = max(lengths @ on_wall - odds * (lengths @ on_floor), 0)
         return Comparison(
-            float(confirmed), float(weighted @ on_floor), float(other.length - weighted @ (found > 0))
+            float(confirmed), float(weighted @ on_floor), float(other.length - weighted @ (found != UNKNOWN))
         )
 
     def _widened(self, reach: int) -> tuple[Image, float]:
@@ -159,7 +162,7 @@ class Walls:
             cells[deep & (reach > 0)] = FREE  # no face can lie deep inside a wall either
             walls, floor = (np.count_nonzero(cells == kind) for kind in (WALL, FREE))
             odds = int(walls) / max(int(floor), 1)
-            # In a coarse and crowded map, any other would fit the widened walls.
+            # In a coarse and crowded map, widening leaves so little floor that any map would fit.
             self._by_reach[reach] = self._widened(reach // 2) if reach and odds > 2 else (cells, odds)
         return self._by_reach[reach]
 
@@ -201,7 +204,7 @@ class Walls:
     @classmethod
     def from_json(cls, entry: dict[str, Any]) -> Walls:
         geometry = Geometry(entry["shape"], entry["resolution"], Pose._make(entry["origin"]))
-        cells = unpack(entry["walls"], "u1", MAX_CELLS).reshape(geometry.shape)
+        cells = unpack(entry["walls"], "u1", KEPT_CELLS).reshape(geometry.shape)
         if (
             min(cells.shape) <= 2 * BORDER
             or cells.max() > WALL
@@ -212,8 +215,8 @@ class Walls:
 
 
 def _factor_to_fit(rows: int, cols: int, slack: float = 1.0) -> int:
-    """By how much cells must be merged to leave at most `slack` times MAX_CELLS, with the border."""
-    factor = max(rows, cols) // 30_000 + 1  # OpenCV warps nothing longer than 32,767
-    while (rows // factor + 2 * BORDER + 1) * (cols // factor + 2 * BORDER + 1) > slack * MAX_CELLS:
+    """By how much cells must be merged to leave at most `slack` times KEPT_CELLS, with the border."""
+    factor = max(rows, cols) // LONGEST_SIDE + 1
+    while (rows // factor + 2 * BORDER + 1) * (cols // factor + 2 * BORDER + 1) > slack * KEPT_CELLS:
         factor += 1
     return factor
