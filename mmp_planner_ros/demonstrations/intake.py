@@ -216,7 +216,9 @@ class Intake:
 
     def _settled(self, now: float) -> float:
         """The time up to which every stream that keeps pace has been heard."""
-        stamps = [link.stamps[-1] for link in self._streams().values()]
+        # Many bases publish no odometry while they stand, so it is waited for only where it gives the poses.
+        unused = self.transforms.odometry if self.follows_tf else None
+        stamps = [link.stamps[-1] for link in self._streams().values() if link is not unused]
         stamps += [last[-1] for last in self._grid_stamps.values() if len(last) == 2]
         return min(stamp for stamp in [*stamps, now] if stamp > now - PATIENCE) - LAG
 

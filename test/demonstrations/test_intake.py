@@ -242,3 +242,13 @@ def test_a_map_counts_whatever_clock_stamped_it(stamp):
     events = without("grid", drive(10, start=50))
     events.insert(9, (0, "map", partial(Intake.add_grid, topic="/map", grid=MAP, stamp=stamp)))
     assert spans(taught(events)) == [(0, 10)]
+
+
+def test_a_trip_ends_promptly_though_odometry_falls_silent_at_the_stop():
+    intake = Intake(teaching=True)
+    intake.add_grid("/map", MAP, 0)
+    outcomes = play(intake, without("grid", drive(10)))
+    for stamp in np.arange(10.1, 16, 0.1):
+        links = [Transform("map", "odom", stamp, Rigid()), Transform("odom", "base_link", stamp, Rigid(10))]
+        outcomes += intake.add_transforms(links)
+    assert spans(outcomes) == [(0, 10)]
