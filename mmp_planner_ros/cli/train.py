@@ -6,6 +6,7 @@ import time
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import fields, replace
+from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from ..demonstrations.demonstration import Demonstration, Verdict
@@ -51,6 +52,7 @@ def run(arguments: Namespace) -> None:
         *(priors.report(model) if priors else ()),
         f"wrote {arguments.output}: {model.method}, {features} from {', '.join(model.recipe.layers)}, "
         f"in {time.monotonic() - began:.1f} s",
+        *_distance(verdicts),
         _followed(verdicts),
     )
 
@@ -66,6 +68,12 @@ def _demonstrations(
             kept.append(demonstration)
         yield demonstration
     console.doing("learning")
+
+
+def _distance(verdicts: list[Verdict]) -> list[str]:
+    """Few of a crowd's routes are followed, even by a model that is near them all."""
+    distances = [verdict.distance for verdict in verdicts if verdict.distance is not None]
+    return [f"Plans run {fmean(distances):.2f} m from the routes on average"] if distances else []
 
 
 def _followed(verdicts: list[Verdict]) -> str:

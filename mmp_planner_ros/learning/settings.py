@@ -40,6 +40,11 @@ LONGEST_STEP = 1.25  # on the log of cost, before overshoot
 # lowered for each unit that the plan's is raised, and the multiple of the step that would close the slack.
 STEP_SIZES = (0.35, 1.1), (0.7, 1.1), (0.5, 1.8), (1.5, 1.5), (1.5, 3.0)
 STEP_PENALTY = 1.2  # if none does, each must leave this many times less of the detour than the one before
+# A wide tube lets the plan cut the trip's corners. Where it does, a narrow groove is added along the bends.
+GROOVES = 0.6, 1.2  # the depths that are tried, on the log of cost
+GROOVE_WIDTH = 0.3  # its standard deviation
+BEND_SCALE = 1.5  # a bend is where a route differs from itself smoothed over this standard deviation,
+FULL_BEND = 0.4  # and the groove has its full depth where it does so by this much
 PASSES = 6  # over the trips, at most, in the default method
 
 # Takeovers

@@ -167,3 +167,12 @@ def test_a_route_that_is_given_again_is_the_newest(method):
 def test_a_route_given_twice_counts_once():
     model, verdicts = taught(trips(DETOUR, intent="stretch") * 2, "auto")
     assert model.steps == 1 and "counts once" in verdicts[1].reason and not verdicts[1].followed
+
+
+@pytest.mark.parametrize(
+    "corners", [[(3, 6), (3, 10), (26, 10), (26, 6)], [(2.5, 2), (5.5, 2), (5.5, 9), (2.5, 12)]]
+)
+def test_one_trip_with_a_keyboards_square_corners_is_followed(method, corners):
+    model, (verdict,) = taught([Demonstration(resample(np.array(corners), 0.1), SITE, intent="trip")], method)
+    assert verdict.followed and verdict.distance < 0.2
+    assert follows(model, down_the_aisle(3, (3, 14), (27, 14)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from ...grids.field import Field
 from ..example import Example
 from ..mmp.loss_augmented import Comparison, compare
 from ..mmp.tubes import Tubes
-from ..settings import CLEAR_WIN, STEP_PENALTY, STEP_SIZES, TUBE
+from ..settings import CLEAR_WIN, GROOVES, STEP_PENALTY, STEP_SIZES, TUBE
 from .attempts import Attempt
 from .detours import Detour, find_detours
 from .other_trips import Objection, OtherTrips
@@ -59,6 +60,15 @@ class SiteTrip:
         return f"it overrules {self.others.names(earlier)}" if len(earlier) and not after.detours else ""
 
 
+class _Candidate(NamedTuple):
+    """One size of step in the line search."""
+
+    miss: float  # the area between the trip and the plan; 1 if it only wins narrowly, and 0 if clearly
+    cuts_corners: bool  # the plan goes the right way round every obstacle, and still does not follow
+    field: Field
+    attempt: Attempt
+
+
 def step_location(
     site: SiteTrip, example: Example, lessons: list[Detour], terrain: Costmap
 ) -> tuple[Location, Attempt]:
@@ -69,21 +79,31 @@ def step_location(
     traffic = partial(site.others.traffic, own=site.own, pose=location.pose)
     detours = _augmented(example, compare(example, learned, drift), lessons)
     tubes = [Tubes(location, example, detour, cost, drift, traffic) for detour in detours]
-    tried: list[tuple[float, Field, Attempt]] = []
-    for sizes in STEP_SIZES:
+
+    def candidate(sizes: tuple[float, float], groove: float) -> _Candidate:
         field = location.field
         for each in tubes:
-            field = field.plus(each.block, each.change(*sizes))
+            field = field.plus(each.block, each.change(*sizes, groove))
         costmap = replace(location, field=field).applied_to(terrain)
         attempt = Attempt.of(example, costmap.navigator())
-        unlearned = [each.teacher for each in site.lessons(example, attempt)]
-        left = sum(float(side.gaps @ side.trace.lengths) for side in unlearned)  # their area
-        left = left or float(_wins_narrowly(example, costmap, lessons))
-        tried.append((left * STEP_PENALTY ** len(tried), field, attempt))
-        if not left:
+        left = site.lessons(example, attempt)
+        area = sum(float(each.teacher.gaps @ each.teacher.trace.lengths) for each in left)
+        cuts_corners = bool(left) and not any(each.encloses_obstacle for each in left)
+        return _Candidate(
+            area or float(_wins_narrowly(example, costmap, lessons)), cuts_corners, field, attempt
+        )
+
+    tried: list[tuple[float, _Candidate]] = []
+    for number, sizes in enumerate(STEP_SIZES):
+        for groove in (0, *GROOVES):
+            found = candidate(sizes, groove)
+            tried.append((found.miss * STEP_PENALTY**number, found))
+            if not found.cuts_corners:
+                break
+        if not found.miss:
             break
-    _, field, attempt = min(tried, key=lambda entry: entry[0])
-    return replace(site.location, field=field), attempt
+    _, best = min(tried, key=lambda entry: entry[0])
+    return replace(site.location, field=best.field), best.attempt
 
 
 def _wins_narrowly(example: Example, costmap: Costmap, lessons: list[Detour]) -> bool:

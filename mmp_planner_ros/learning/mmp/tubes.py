@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
 import cv2
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
+from scipy.spatial import KDTree
 
 from ...arrays import FloatArray
 from ...costs.location import Location
+from ...demonstrations.polyline import resample
 from ...features.inflation import INSCRIBED
 from ...grids import Geometry, Pose
 from ..example import Example
 from ..location.detours import Detour, Side
 from ..settings import (
+    BEND_SCALE,
     CONFIRMED,
+    FULL_BEND,
+    GROOVE_WIDTH,
     LOCATION_MARGIN,
     LONGEST_STEP,
     LOSS_REACH,
@@ -77,8 +84,9 @@ class Tubes:
         self._raise = tube(1, emphasis, np.maximum(against, PLAN_DIRECTIONAL))
         driven = inverse.apply(example.geometry.centres(example.teacher.cells))
         self._raise *= _clear_of(driven, lattice, width)
+        self._groove = _groove(driven, inverse.apply(detour.teacher.points), lattice)
 
-    def change(self, lowering: float, overshoot: float) -> FloatArray:
+    def change(self, lowering: float, overshoot: float, groove: float) -> FloatArray:
         """`overshoot` times the step that closes the slack between the two sides as they lie."""
         direction = self._raise - lowering * self._lower
         steps = np.linspace(0, LONGEST_STEP, 100)[1:]
@@ -90,7 +98,9 @@ class Tubes:
 
         teacher_wins = cost_after_each_step(0, 1) < cost_after_each_step(1, self._discount)
         closing = steps[teacher_wins.argmax() if teacher_wins.any() else -1]
-        return np.asarray(self._confidence * overshoot * closing * direction)
+        change = self._confidence * overshoot * closing * direction
+        change[..., 0] -= groove * self._groove
+        return np.asarray(change)
 
 
 def _emphasis(example: Example, side: Side) -> FloatArray:
@@ -114,3 +124,18 @@ def _clear_of(route: FloatArray, lattice: Geometry, width: float) -> FloatArray:
     away[lattice.index(route[lattice.contains(route)])] = 0
     metres = cv2.distanceTransform(away, cv2.DIST_L2, 3) * lattice.resolution
     return np.asarray(np.minimum(metres / (1.5 * width), 1) ** 2)[..., None]
+
+
+def _groove(route: FloatArray, side: FloatArray, lattice: Geometry) -> FloatArray:
+    """From 0 to 1: a narrow tube along the bends of the teacher's route, on one of its sides and near it."""
+    spacing = lattice.resolution / 2
+    points, reach = resample(route, spacing), round(3 * BEND_SCALE / spacing)
+    padded = np.pad(points, ((reach, reach), (0, 0)), "reflect", reflect_type="odd")  # so ends are no bends
+    smooth = gaussian_filter1d(padded, BEND_SCALE / spacing, axis=0)[reach:-reach]
+    bend = np.minimum(np.hypot(*(points - smooth).T) / FULL_BEND, 1)
+    near = lattice.contains(points) & (KDTree(side).query(points)[0] < BEND_SCALE)
+    drawn = np.zeros(lattice.shape, np.float32)
+    np.add.at(drawn, lattice.index(points[near]), bend[near] * spacing)
+    sigma = max(GROOVE_WIDTH / lattice.resolution, 1)
+    blurred = cv2.GaussianBlur(drawn, (0, 0), sigma, borderType=cv2.BORDER_CONSTANT)
+    return np.asarray(blurred * (math.sqrt(math.tau) * sigma / lattice.resolution))
