@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import queue
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -23,6 +24,9 @@ from .backlog import Backlog
 
 RETRY = 2.0  # seconds between attempts on a disk that is full
 LULL = 3.0  # seconds without a trip, after which the learner refits or reviews
+# Seconds that a busy thread may keep the GIL from one that waits. A trip waits for it many times, and at
+# Python's default of 5 ms a pass over many trips would double the time to its costmap.
+SWITCH_INTERVAL = 0.0005
 
 log = logging.getLogger(__name__)
 
@@ -71,8 +75,10 @@ class Learner:
         self._jobs: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
         self._backlog = Backlog()
         self._turn = threading.Lock()  # held by whoever uses the history
+        self._between_jobs = threading.Event()
         self._announced = history.model
         self._thread = threading.Thread(target=self._work, name="learner", daemon=True)
+        sys.setswitchinterval(SWITCH_INTERVAL)
         self._thread.start()
 
     def close(self) -> None:
@@ -139,6 +145,7 @@ class Learner:
                 job = self._save
             if job is None:
                 return
+            self._between_jobs.clear()
             with self._turn:
                 try:
                     job()
@@ -146,6 +153,7 @@ class Learner:
                         self._idle()
                 except Exception:  # no fault in one job may end the learning
                     log.exception("the learner met an unexpected error")
+            self._between_jobs.set()
 
     def _save(self) -> None:
         if self.history.store.folder.fault:
@@ -216,6 +224,7 @@ class Learner:
 
     def _run(self, own: _Pass, earlier: list[threading.Thread]) -> None:
         def progress(share: float) -> None:
+            self._between_jobs.wait()  # a pass competes for the GIL, and would slow the learning of a trip
             if self._pass is not own:
                 raise _CancelledError
             if own.refits:
@@ -223,8 +232,8 @@ class Learner:
 
         def trips() -> Iterator[Demonstration]:
             for number in own.revision.numbers:
+                progress(0.0)
                 with self._turn:
-                    progress(0.0)
                     found = [*self.history.store.demonstrations([number])]
                 yield from found
 
