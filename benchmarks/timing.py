@@ -35,7 +35,8 @@ def with_speedup(seconds: float, peer_seconds: float) -> str:
 
 
 def span(values: Sequence[float]) -> str:
-    return f"{figure(min(values))}–{figure(max(values))}"
+    low, high = figure(min(values)), figure(max(values))
+    return low if low == high else f"{low}–{high}"
 
 
 def median_seconds(work: Callable[[], object], repeats: int = 5) -> float:
