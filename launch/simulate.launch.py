@@ -25,10 +25,17 @@ ROBOT = [
     {
         "Class": "rviz_default_plugins/Polygon",
         "Name": "Robot",
+        "Enabled": True,
         "Topic": {"Value": "local_costmap/published_footprint"},
         "Color": "0; 0; 0",
     },
-    {"Class": "rviz_default_plugins/Axes", "Name": "Heading", "Reference Frame": "base_link", "Length": 0.6},
+    {
+        "Class": "rviz_default_plugins/Axes",
+        "Name": "Heading",
+        "Reference Frame": "base_link",
+        "Length": 0.6,
+        "Enabled": True,
+    },
 ]
 TOOLS = [
     {"Class": "rviz_default_plugins/SetInitialPose", "Topic": {"Value": "initialpose"}},
@@ -68,19 +75,9 @@ def nav2(launch: Launch) -> Action:
     )
 
 
-def view(launch: Launch) -> str:
-    """The usual view with the robot in its middle, and with tools that move it."""
-    config = read_yaml(CONFIG / "mmp.rviz")
-    manager = config["Visualization Manager"]
-    manager["Displays"] += [display | {"Enabled": True} for display in ROBOT]
-    manager["Tools"] += TOOLS
-    manager["Views"]["Current"] |= {"Target Frame": "base_link", "Scale": 35}
-    return launch.write("simulation.rviz", config)
-
-
 def processes(launch: Launch) -> list[Action]:
     place = Node(package=PACKAGE, executable="place", output="screen")
-    return [nav2(launch), place, *launch.practice("simulation"), *launch.rviz(view(launch))]
+    return [nav2(launch), place, *launch.practice("simulation"), *launch.rviz(ROBOT, TOOLS)]
 
 
 def generate_launch_description() -> LaunchDescription:

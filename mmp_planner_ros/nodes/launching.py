@@ -6,7 +6,7 @@ import atexit
 import json
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -119,17 +119,27 @@ class Launch:
             self.node("costmap", model="", autostart=True),
         ]
 
-    def rviz(self, view: Path | str = CONFIG / "mmp.rviz") -> list[Action]:
-        """RViz, if it was asked for."""
+    def rviz(
+        self, displays: Sequence[dict[str, Any]] = (), tools: Sequence[dict[str, Any]] = ()
+    ) -> list[Action]:
+        """RViz, if it was asked for, with the shipped view and any further displays and tools."""
+        if not self.flag("rviz"):
+            return []
+        view = read_yaml(CONFIG / "mmp.rviz")
+        manager = view["Visualization Manager"]
+        manager["Displays"] += displays
+        manager["Tools"] += tools
+        # Given --fixed-frame instead, RViz's Map displays go on waiting for the file's frame.
+        manager["Global Options"]["Fixed Frame"] = self.text("frame")
         rviz = Node(
             package="rviz2",
             executable="rviz2",
             namespace=self.text("namespace"),
-            arguments=["--display-config", str(view), "--fixed-frame", self.text("frame")],
+            arguments=["--display-config", self.write("mmp.rviz", view)],
             parameters=[self._clock] if self._clock else [],
             remappings=TF_IN_NAMESPACE,
         )
-        return [rviz] if self.flag("rviz") else []
+        return [rviz]
 
     @cached_property
     def _scratch(self) -> str:

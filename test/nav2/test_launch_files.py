@@ -79,6 +79,17 @@ def test_deploy_serves_the_model_that_its_argument_names(robot, model, tmp_path)
     assert_stops_cleanly(process, 1)
 
 
+def test_rviz_gets_its_fixed_frame_in_the_view_file(stack, model, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    unopened = "--launch-prefix", "true", "--launch-prefix-filter", "rviz2"
+    arguments = "deploy.launch.py", f"model:={model}", "rviz:=true", "frame:=odom"
+    process = stack.run("launch", "ros2", "launch", *unopened, "mmp_planner_ros", *arguments)
+    stack.said(process, r"true-\d+\]: process started")
+    (file,) = tmp_path.glob("mmp_launch_*/mmp.rviz")
+    view = yaml.safe_load(file.read_text())
+    assert view["Visualization Manager"]["Global Options"]["Fixed Frame"] == "odom"
+
+
 def test_a_killed_costmap_node_comes_back(robot, model):
     process = launch(robot, "deploy", namespace=robot.namespace, model=model)
     robot.wait(lambda: robot.costmaps, "a costmap").clear()
