@@ -33,8 +33,11 @@ def grid_problems(grids: Mapping[str, Subscription]) -> Iterator[Problem]:
 
 
 def _may_rest(subscription: Subscription) -> bool:
-    """An aerial image moves only with the robot, and clouds are withdrawn when the user's own grid comes."""
-    return subscription.topic == AERIAL_GRID or (subscription.topic == CLOUD_GRID and not subscription.offers)
+    """Whether silence is no fault."""
+    if not subscription.offers:
+        return subscription.topic in (AERIAL_GRID, CLOUD_GRID)  # clouds give way to the user's own grid
+    is_map = all(offer.latched and offer.type.endswith("/OccupancyGrid") for offer in subscription.offers)
+    return is_map or subscription.topic == AERIAL_GRID  # each is published only when it changes
 
 
 def _policy_at_fault(subscription: Subscription) -> str:
