@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 import time
 from collections.abc import Iterator
@@ -42,6 +43,8 @@ from .subscriptions import Subscription
 
 GRIDS_QUEUED = 5
 VIEW_PERIOD = 0.5  # seconds between updates of the 8-bit views and the preview
+
+log = logging.getLogger(__name__)
 
 
 class CostmapNode(ManagedNode):
@@ -98,6 +101,7 @@ class CostmapNode(ManagedNode):
             self._views_outdated = True
         elif value:
             self._server.offer(load_model(Path(value).expanduser()))
+            log.info("loaded the model %s", value)
         elif self._trainers_model:
             self._server.offer(model_from_json(self._trainers_model))
         self._outdated = True
@@ -113,7 +117,11 @@ class CostmapNode(ManagedNode):
             self._transforms.add(transform, static)
 
     def _on_model(self, message: Any) -> None:
-        if message.data != self._trainers_model and not self.setting("model"):
+        if message.data == self._trainers_model:
+            return
+        if file := self.setting("model"):
+            log.warning("the trainer's new model is not served, since the model parameter names %s", file)
+        else:
             self._server.offer(model_from_json(message.data))
             self._outdated = True
         self._trainers_model = message.data

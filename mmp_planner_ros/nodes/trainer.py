@@ -25,6 +25,7 @@ from mmp_planner_ros.srv import Forget, ModelFile
 from ..codecs.inputs import ASSISTED, DEMONSTRATION, GOAL, GRID, INPUTS, Input
 from ..costs.model import Model
 from ..demonstrations.demonstration import Demonstration, Verdict
+from ..demonstrations.drive import NAV2_DRIVES
 from ..demonstrations.intake import NO_GRID, Intake
 from ..demonstrations.pairing import Outcome
 from ..errors import MmpError
@@ -68,6 +69,7 @@ class Trainer(ManagedNode):
         self._routes = [
             self.publisher(PathMessage, f"mmp/{name}_route") for name in ("teacher", "old", "new")
         ]
+        self._shown_trip, self._shown_frame = 0, ""  # of those routes; 0 is none
         self._history = self._open_history()
         self._learner = Learner(self._history, self, self.setting("auto_refit"))
         self.configured.callback(self._close_learner)
@@ -202,7 +204,7 @@ class Trainer(ManagedNode):
         done = Future()
 
         def answer(success: bool, message: str) -> None:
-            log.info("%s", message.partition("\n")[0])
+            log.info("%s", message)  # `ros2 service call` prints a list's lines as one
             response.success, response.message = success, message
             done.set_result(None)
             self._answered.trigger()
@@ -237,15 +239,18 @@ class Trainer(ManagedNode):
 
     def on_model(self, model: Model) -> None:
         self._model_out.publish(String(data=model_to_json(model)))
+        if self._shown_trip and self._shown_trip not in self._history.revision.numbers:
+            self._shown_trip = 0
+            for publisher in self._routes:
+                publisher.publish(PathMessage(header=self.header(self._shown_frame)))
 
     def on_verdict(
         self, verdict: Verdict, number: int = 0, slack: float = 0.0, revised: bool = False
     ) -> None:
         if not revised:
             self._outcomes[verdict.outcome] += 1
-        log.log(
-            logging.INFO if verdict.followed else logging.WARNING, "revised: %s" if revised else "%s", verdict
-        )
+        is_expected = verdict.followed or verdict.reason == NAV2_DRIVES
+        log.log(logging.INFO if is_expected else logging.WARNING, "revised: %s" if revised else "%s", verdict)
         now = self._learner.snapshot
         report = Report(
             header=self.header(),
@@ -264,6 +269,7 @@ class Trainer(ManagedNode):
         self._reports.publish(report)
 
     def on_step(self, step: Step, frame: str) -> None:
+        self._shown_trip, self._shown_frame = self._history.revision.numbers[-1], frame
         for publisher, route in zip(self._routes, (step.teacher, step.before, step.after)):
             publisher.publish(encode_path(self.header(frame), route))
 

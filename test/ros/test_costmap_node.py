@@ -95,6 +95,18 @@ def test_a_bad_model_is_refused_and_the_last_good_one_stays(session):
     session.costmap(6)
 
 
+def test_it_says_when_a_model_file_hides_the_trainers_model(session, model_file):
+    node = session.start("costmap", model=model_file)
+    session.show(WORLD.grid)
+    newer = train(WORLD.demonstrations(2), "online")
+    session.publish("mmp/model", String(data=model_to_json(newer)), LATCHED, listeners=2)
+    session.wait(lambda: "the trainer's new model is not served" in node.output, "the warning")
+    assert f"loaded the model {model_file}" in node.output
+    session.costmap(6)
+    assert set_parameter(session, "model", "").successful
+    session.costmap(2)
+
+
 def test_best_effort_grids_arrive_and_silence_is_explained(session, model_file):
     session.start("costmap", model=model_file)
     perception = session.node.create_publisher(

@@ -43,6 +43,8 @@ def test_it_learns_what_mmp_train_does_and_shows_each_step(session, tmp_path):
         lambda: all(each and np.allclose(points(each[0])[-1], goal, atol=0.3) for each in shown), "routes"
     )
     assert separation(points(shown[0][0]), ROUTES[-1]) < 0.6
+    assert session.call("trainer/undo").success
+    session.wait(lambda: not any(each[0].poses for each in shown), "the undone trip's routes to go")
 
 
 def test_services_change_the_model_and_a_restart_keeps_it(session, tmp_path):
