@@ -27,16 +27,17 @@ from ..grids import Geometry, Grid, Pose
 
 
 def encode_learned(header: Header, costmap: Costmap, steps: int) -> LearnedCostmap:
-    return LearnedCostmap(
+    message = LearnedCostmap(
         header=header,
         info=_info(costmap.geometry),
-        cost=_packed("f", costmap.cost),
-        drift=_packed("f", () if costmap.drift is None else costmap.drift),
         neutral_cost=float(costmap.neutral),
         cheap_cost=float(costmap.cheap),
         dear_cost=float(costmap.dear),
         model_steps=steps % 2**32,
     )
+    _fill(message.cost, costmap.cost)
+    _fill(message.drift, () if costmap.drift is None else costmap.drift)
+    return message
 
 
 def encode_nav2(header: Header, costmap: Costmap, graded: NDArray[np.int8]) -> Nav2Costmap:
@@ -94,6 +95,10 @@ def _pose(pose: Pose) -> PoseMessage:
 
 
 def _packed(code: str, values: ArrayLike) -> array.array:
-    packed = array.array(code)
-    packed.frombytes(np.ascontiguousarray(values, dtype=code).reshape(-1).view(np.uint8).data)
-    return packed
+    return _fill(array.array(code), values)
+
+
+def _fill(field: array.array, values: ArrayLike) -> array.array:
+    """Filling a message's own array spares the two copies that assigning to it makes."""
+    field.frombytes(np.ascontiguousarray(values, dtype=field.typecode).reshape(-1).view(np.uint8).data)
+    return field

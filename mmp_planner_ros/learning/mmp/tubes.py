@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 
 import cv2
 import numpy as np
@@ -84,10 +85,10 @@ class Tubes:
         self._raise = tube(1, emphasis, np.maximum(against, PLAN_DIRECTIONAL))
         driven = inverse.apply(example.geometry.centres(example.teacher.cells))
         self._raise *= _clear_of(driven, lattice, width)
-        self._groove = _groove(driven, inverse.apply(detour.teacher.points), lattice)
+        self._groove = cache(partial(_groove, driven, inverse.apply(detour.teacher.points), lattice))
 
     def change(self, lowering: float, overshoot: float, groove: float) -> FloatArray:
-        """`overshoot` times the step that closes the slack between the two sides as they lie."""
+        """`overshoot` times the step that closes the slack between the two sides, and a `groove`."""
         direction = self._raise - lowering * self._lower
         steps = np.linspace(0, LONGEST_STEP, 100)[1:]
 
@@ -99,7 +100,8 @@ class Tubes:
         teacher_wins = cost_after_each_step(0, 1) < cost_after_each_step(1, self._discount)
         closing = steps[teacher_wins.argmax() if teacher_wins.any() else -1]
         change = self._confidence * overshoot * closing * direction
-        change[..., 0] -= groove * self._groove
+        if groove:
+            change[..., 0] -= groove * self._groove()
         return np.asarray(change)
 
 
