@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import logging
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 from ..costs.model import Model
@@ -29,8 +30,8 @@ def run(arguments: Namespace) -> None:
     sources.require_present(arguments.sources)
     model, rejected = load_model(arguments.model), list[Verdict]()
     other = arguments.against and load_model(arguments.against)
-    results = _evaluated(model, arguments, rejected)
-    others = _evaluated(other, arguments, []) if other else {}
+    results = _evaluated(model, arguments.model, arguments, rejected)
+    others = _evaluated(other, arguments.against, arguments, []) if other else {}
     changed = {source: changes(results[source], result) for source, result in others.items()}
     rejected += [verdict for result in results.values() for verdict in result.left_out]
     if arguments.report:
@@ -56,13 +57,15 @@ def run(arguments: Namespace) -> None:
         console.say(f"wrote {arguments.report}")
 
 
-def _evaluated(model: Model, arguments: Namespace, rejected: list[Verdict]) -> dict[str, Evaluation]:
+def _evaluated(
+    model: Model, name: Path, arguments: Namespace, rejected: list[Verdict]
+) -> dict[str, Evaluation]:
     results = {}
     for source in arguments.sources:
         with concerning(source, MissingLayerError):
             result = evaluate(model, sources.demonstrations([source], arguments, rejected, "evaluating"))
         if result.site_problem:
-            _log.warning("%s: %s", source, result.site_problem)
+            _log.warning("%s on %s: %s", name, source, result.site_problem)
         results[str(source)] = result
     return results
 

@@ -104,13 +104,20 @@ class Model:
         terrain = self.speed.of_terrain(features)
         return self.speed.at_places(terrain, features.geometry, self.located(features.grid))
 
-    def at(self, site: str) -> Model:
+    def at(self, site: str, *, must_know: bool = True) -> Model:
         """This model with only the location terms that were taught under that name; all, if it is empty."""
+        if must_know and (problem := self.unknown_site(site)):
+            raise MmpError(problem)
         named = tuple(each for each in self.locations if each.name == site)
-        if site and not named and any(each.has_lessons for each in self.locations):
-            names = ", ".join(sorted({f'"{each.name}"' for each in self.locations if each.name})) or "none"
-            raise MmpError(f'the model knows no site "{site}". Its named sites are: {names}')
         return replace(self, locations=named) if site else self
+
+    def unknown_site(self, site: str) -> str | None:
+        """A message if the model has location terms, and none under that name."""
+        names = {each.name for each in self.locations}
+        if not site or site in names or not any(each.has_lessons for each in self.locations):
+            return None
+        known = ", ".join(f'"{name}"' for name in sorted(names) if name) or "none"
+        return f'the model knows no site "{site}". Its named sites are: {known}'
 
     @property
     def sought(self) -> list[Location]:
@@ -232,6 +239,8 @@ class Model:
 def applicable(matches: Sequence[tuple[Location, Match]]) -> tuple[list[Location], str | None]:
     """The terms of the sites that were found, at their poses; or why none applies."""
     found = [replace(each, pose=match.pose) for each, match in matches if match.pose is not None]
+    if any(each.has_lessons and not each.name for each in found):  # no name was given in teaching either
+        found = [each for each in found if not each.name]
     names = sorted({f'"{each.name}"' for each in found})
     if len(names) > 1:
         return [], f"no location term applies: the map fits the sites {' and '.join(names)}, so name one"

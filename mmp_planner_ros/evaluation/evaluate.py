@@ -129,10 +129,11 @@ def evaluate(model: Model, demonstrations: Iterable[Demonstration]) -> Evaluatio
             continue
         if demonstration.grid is not grid or demonstration.site != site:
             grid, site = demonstration.grid, demonstration.site
-            costmap = model.at(site).costmap(grid)
-            problem = problem or model.at(site).site_problem(grid)
+            here = model.at(site, must_know=False)  # an older model is often compared on a newer floor
+            costmap = here.costmap(grid)
+            problem = problem or model.unknown_site(site) or here.site_problem(grid)
             on_the_map = _planners(costmap)
-            speeds = cache(partial(model.at(site).speeds, grid))
+            speeds = cache(partial(here.speeds, grid))
         planners = on_the_map
         if (obstacles := demonstration.obstacles) is not None:  # as Nav2 would have planned on the day
             nav2_cost = model.recipe.inflation.with_obstacles(costmap.nav2_cost, costmap.geometry, obstacles)

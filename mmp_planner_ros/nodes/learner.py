@@ -273,7 +273,7 @@ class Learner:
             self._listener.on_verdict(trip.verdict, trip.number, revised=True)
         if own.refits:
             self.refit_status = f"finished on {counted(len(own.revision.numbers), 'trip')}"
-            log.info("the refit %s: %s", self.refit_status, self.snapshot.tally())
+            log.info("the refit %s; of those kept now, %s", self.refit_status, self.snapshot.tally())
 
 
 def _explain(error: Exception) -> str:

@@ -125,10 +125,8 @@ class Server:
         else:
             self._newest = _sharing_terms(self._newest, self.model)
         self._is_offered, self.refusal = False, None
-        try:
-            self.model, self._unknown_site = self._newest.at(self._site), None
-        except MmpError as error:  # as on a floor that is yet to be taught
-            self.model, self._unknown_site = replace(self._newest, locations=()), str(error)
+        self.model = self._newest.at(self._site, must_know=False)  # the floor may be yet to be taught
+        self._unknown_site = self._newest.unknown_site(self._site)
         return True
 
     def _read(self, extent: Geometry) -> Grid:

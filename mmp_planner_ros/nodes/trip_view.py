@@ -14,7 +14,6 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from ..demonstrations.demonstration import CONFLICTING, FOLLOWED, NOT_FOLLOWED, SET_ASIDE
 from ..demonstrations.polyline import points_at
-from ..errors import MmpError
 from ..grids import Grid, Pose
 from ..store.trips import LISTED, UNCHECKED, Snapshot, Trip
 
@@ -50,10 +49,7 @@ class TripView:
             self._work = self._worker.submit(self._show, snapshot, grid, site)
 
     def _show(self, snapshot: Snapshot, grid: Grid | None, site: str) -> None:
-        try:
-            self.site_problem = snapshot.model.at(site).site_problem(grid) if grid else None
-        except MmpError:  # the site is new, and about to be taught
-            self.site_problem = None
+        self.site_problem = snapshot.model.at(site, must_know=False).site_problem(grid) if grid else None
         try:
             self._draw([trip for trip in snapshot.trips if site in ("", trip.site)], grid)
         except Exception:
@@ -78,17 +74,18 @@ def _markers(trip: Trip, pose: Pose) -> list[Marker]:
     points = [Point(x=x, y=y, z=height) for x, y in corners.tolist()]
     red, green, blue = COLOURS[trip.state]
     common = {"header": Header(frame_id=trip.frame), "id": trip.number}
-    common["color"] = ColorRGBA(r=red, g=green, b=blue, a=1.0)
+    line = {"points": points, "scale": Vector3(x=0.12), "color": ColorRGBA(r=red, g=green, b=blue, a=1.0)}
     share = 0.2 + 0.1 * (3 * trip.number % 7)  # trips often share their ends and their middles
     ((x, y),) = points_at(corners, np.array([share])).tolist()
     return [
-        Marker(ns=trip.state, type=Marker.LINE_STRIP, points=points, scale=Vector3(x=0.12), **common),
+        Marker(ns=trip.state, type=Marker.LINE_STRIP, **line, **common),
         Marker(
             ns="numbers",
             type=Marker.TEXT_VIEW_FACING,
             text=str(trip.number),
             pose=PoseMessage(position=Point(x=x, y=y + 0.5, z=0.2)),
             scale=Vector3(z=0.8),
+            color=ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0),  # it often lands on a dark obstacle
             **common,
         ),
     ]

@@ -58,3 +58,11 @@ def test_identical_floors_are_told_apart_by_name(tmp_path, monkeypatch, capsys):
         x, y = read_paths("route.csv")["0"].T
         assert np.interp(15, x, y) == pytest.approx(AISLES[aisle], abs=1)
     assert 'fits the sites "first" and "second"' in capsys.readouterr().err
+
+    assert (
+        main(["eval", "both.json", "second/scene.yaml", "--site", "second", "--against", "first.json"]) == 0
+    )
+    out, err = capsys.readouterr()
+    assert (
+        "now followed" in out and 'first.json on second/scene.yaml: the model knows no site "second"' in err
+    )

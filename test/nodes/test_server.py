@@ -183,6 +183,13 @@ def test_identical_floors_are_told_apart_by_name():
         assert problem in server.site_problem if problem else not server.site_problem
 
 
+def test_a_floor_taught_without_a_name_is_served_without_one():
+    direct = Demonstration(np.array([[2.0, 3.2], [16.0, 3.2]]), ROOMS, site="second")
+    server = serving(step(taught_round(), direct).model)
+    server.fusion.add("map", ROOMS, 1.0)
+    assert server.refresh() and goes_round(server) and not server.site_problem
+
+
 def test_a_map_computed_in_bands_equals_one_computed_whole(monkeypatch):
     tall = walled(400, 200, (40, 80, 50, 150), (130, 133, 0, 120), (250, 300, 90, 95))
     model = step(Model.untrained(), timed(tall, ROUND, lambda at: 0.3 + at[:, 1] / 10)).model
