@@ -119,7 +119,7 @@ def _problems(scene: Scene, model: Model, usable: bool) -> Iterator[str]:
     elif not usable:
         yield "no route is usable"
     elif not model.scaling.varies.any():
-        yield "every layer is the same everywhere round the routes"
+        yield "every layer is the same everywhere around the routes"
 
 
 def _model(arguments: Namespace) -> Findings:

@@ -28,7 +28,7 @@ def pair(
         x, y = points.mean(axis=0)
         where = f'({x:.1f}, {y:.1f}) in "{fusion.frame}"'
         return Verdict(
-            name, "rejected", f"it is off the grid, with no overlap in space: it lies round {where}"
+            name, "rejected", f"it is off the grid, with no overlap in space: it lies around {where}"
         )
     except MmpError as error:
         return Verdict(name, "rejected", str(error))

@@ -21,7 +21,7 @@ def require_solvable(moves: Iterable[int]) -> None:
     """Refuse problems with so many `moves` between them that the solver would run for many minutes."""
     if (total := sum(moves)) > MAX_QP_MOVES:
         raise MmpError(
-            f"too large for the quadratic program: {total:,} moves in all, 8 for each cell round each "
+            f"too large for the quadratic program: {total:,} moves in all, 8 for each cell around each "
             f"route, and the limit is {MAX_QP_MOVES:,}; the batch method minimises the same objective"
         )
 

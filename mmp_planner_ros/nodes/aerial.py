@@ -82,7 +82,8 @@ class AerialGrids:
             node.inputs.add(Subscription(topic, FIX.types, partial(self._on_fix, topic), FIX.depth))
 
     def work(self) -> None:
-        frame, fix = "map" if "map" in self._transforms.frames else self._transforms.world, None
+        frame = "map" if "map" in self._transforms.frames else self._transforms.world
+        fix = None
         try:
             while self._waiting and self._waiting[0][0] < time.monotonic() - HOLD:
                 self._anchor.add(fix := self._waiting.popleft()[1], frame)
@@ -110,7 +111,8 @@ class AerialGrids:
             self._waiting.append((now, fix))
 
     def _place(self, fix: Fix, frame: str) -> None:
-        (point,), pose = to_metres([(fix.latitude, fix.longitude)], self._aerial.frame), self._anchor.pose
+        (point,) = to_metres([(fix.latitude, fix.longitude)], self._aerial.frame)
+        pose = self._anchor.pose
         assert pose is not None
         if not self._aerial.reaches(point, self._windows.reach):
             raise MmpError(

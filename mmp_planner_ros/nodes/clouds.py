@@ -104,7 +104,8 @@ class CloudGrids:
             return
         for grid, stamp in grids:
             header = Header(frame_id=grid.frame)
-            header.stamp.sec, header.stamp.nanosec = int(stamp), min(round(stamp % 1 * 1e9), 999_999_999)
+            header.stamp.sec = int(stamp)
+            header.stamp.nanosec = min(round(stamp % 1 * 1e9), 999_999_999)
             self._publisher.publish(encode_features(header, grid))
 
     def _stop(self) -> None:

@@ -159,10 +159,12 @@ class Server:
             return _scrolled(old, corner, extent)
         inflation = model.recipe.inflation.inflation_radius
         reach = math.ceil(max(model.reach, inflation, LEAST_REACH) / extent.resolution)
-        affected, read = _grown(changed, reach, extent), _grown(changed, 2 * reach, extent)
+        affected = _grown(changed, reach, extent)
+        read = _grown(changed, 2 * reach, extent)
         if math.prod(extent.crop(read).shape) > PATCH_SHARE * math.prod(extent.shape):
             return None
-        terrain, grid = _scrolled(old, corner, extent), self.fusion.read(extent.crop(read))
+        terrain = _scrolled(old, corner, extent)
+        grid = self.fusion.read(extent.crop(read))
         features = model.recipe.apply(grid)
         # A hole that the block's edge cuts through no longer looks enclosed, and is a hole all the same.
         features = replace(features, holes=features.holes | (terrain.holes[read] & features.missing))

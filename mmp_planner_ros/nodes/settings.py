@@ -59,7 +59,7 @@ COSTMAP = _COMMON | {
     "model": Setting("", "A model file to serve. If empty, the trainer's model is served.", live=True),
     "feature": Setting("", "The feature or layer that mmp/feature shows. If empty, the first.", live=True),
     "reach": Setting(
-        20.0, "How many metres of remembered terrain are served round a rolling grid.", (0.0, 500.0)
+        20.0, "How many metres of remembered terrain are served around a rolling grid.", (0.0, 500.0)
     ),
     "cloud_topics": Setting(
         [""],
@@ -74,7 +74,9 @@ COSTMAP = _COMMON | {
         (0.0, 20.0),
     ),
     "aerial_image": Setting("", "A GeoTIFF, or a folder of them, to lay under the robot by GPS."),
-    "aerial_range": Setting(REACH, "Metres of a large image that are served round the robot.", (10.0, 450.0)),
+    "aerial_range": Setting(
+        REACH, "Metres of a large image that are served around the robot.", (10.0, 450.0)
+    ),
     "fix_topics": Setting(
         [*FIX.topics], "NavSatFix topics that place the image. The first one heard is used."
     ),

@@ -75,12 +75,16 @@ class SpeedLimits:
 
     def take(self, server: Server, frame: str, pose: Pose) -> None:
         """The server's speeds, whose own frame lies at `pose` in `frame`."""
-        speed, self._frame, self._learned, self._inputs = server.speed(), frame, None, None
+        speed = server.speed()
+        self._frame = frame
+        self._learned = None
+        self._inputs = None
         if server.costmap:
             self._blank = BLANK.crop(block_round(BLANK, pose.apply(server.costmap.geometry.corners)))
         if speed is not None and server.costmap and server.model and server.model.speed:
             geometry, values = braking(speed, server.costmap, self._node.setting("deceleration"))
-            self._learned, self._teachers_top = Limits(placed(geometry, pose), values), server.model.speed.top
+            self._learned = Limits(placed(geometry, pose), values)
+            self._teachers_top = server.model.speed.top
         self.publish()
 
     def publish(self) -> None:
@@ -89,7 +93,8 @@ class SpeedLimits:
         frame, pose = users.frame if users else self._frame, Pose()  # of the user's mask, in `frame`
         if users and self._learned:
             try:
-                frame, pose = self._frame, self._transforms.lookup(users.frame, self._frame).flattened()
+                pose = self._transforms.lookup(users.frame, self._frame).flattened()
+                frame = self._frame
             except MmpError as error:
                 self._failure = str(error)
         if not frame or (self._users_info and not users) or self._inputs == (self.top, users, frame, pose):

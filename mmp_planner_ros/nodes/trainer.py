@@ -14,6 +14,7 @@ from typing import Any
 
 from nav_msgs.msg import Path as PathMessage
 from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.publisher import Publisher
 from rclpy.task import Future
 from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
@@ -155,7 +156,8 @@ class Trainer(ManagedNode):
         button = self.setting("teach_button")
         if button >= len(message.buttons):
             raise MmpError(f"teach_button is {button}, and the joystick has {len(message.buttons)} buttons")
-        was_pressed, self._pressed = self._pressed, button >= 0 and bool(message.buttons[button])
+        was_pressed = self._pressed
+        self._pressed = button >= 0 and bool(message.buttons[button])
         if self._pressed and not was_pressed:
             log.info("%s", self._teach(not self._intake.teaching))
 
@@ -241,14 +243,19 @@ class Trainer(ManagedNode):
         self._model_out.publish(String(data=model_to_json(model)))
         if self._shown_trip and self._shown_trip not in self._history.revision.numbers:
             self._shown_trip = 0
-            for publisher in self._routes:
-                publisher.publish(PathMessage(header=self.header(self._shown_frame)))
+            self._withdraw(*self._routes)
+
+    def _withdraw(self, *routes: Publisher) -> None:
+        for publisher in routes:
+            publisher.publish(PathMessage(header=self.header(self._shown_frame)))
 
     def on_verdict(
         self, verdict: Verdict, number: int = 0, slack: float = 0.0, revised: bool = False
     ) -> None:
         if not revised:
             self._outcomes[verdict.outcome] += 1
+        elif number == self._shown_trip:
+            self._withdraw(self._routes[-1])  # the online step's plan is no longer the model's
         is_expected = verdict.followed or verdict.reason == NAV2_DRIVES
         log.log(logging.INFO if is_expected else logging.WARNING, "revised: %s" if revised else "%s", verdict)
         now = self._learner.snapshot

@@ -88,7 +88,7 @@ class Store(Reader):
 
     def add_demonstration(self, trip: Demonstration) -> int:
         """Keep it with all its terrain, and give it a number."""
-        require_within("bytes of terrain round the trip", trip.grid.nbytes, MAX_DEMONSTRATION_BYTES)
+        require_within("bytes of terrain around the trip", trip.grid.nbytes, MAX_DEMONSTRATION_BYTES)
         kept = len(self.revision.numbers) if self.revision else 0
         require_within("trips in the store", kept + 1, MAX_KEPT, "forget some, or reset")
         require_within("bytes in the store", self.folder.bytes, MAX_KEPT_BYTES, "forget some trips")
@@ -107,7 +107,8 @@ class Store(Reader):
         numbers = formats.numbers_in("demonstrations", self.folder.sizes)
         self._revisions = {serial: found for serial in serials if (found := self.read_revision(serial))}
         newest = self.revision or Revision("", "", "")
-        self._serial, self._last_number = max(serials, default=0), max([*numbers, newest.last_number])
+        self._serial = max(serials, default=0)
+        self._last_number = max([*numbers, newest.last_number])
         # Trips that were written, but whose revision was not or is damaged.
         self.unlisted = [number for number in numbers if number > newest.last_number]
         for number in sorted({*numbers, *newest.numbers}):

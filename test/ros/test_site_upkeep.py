@@ -4,9 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 from mmp_planner_ros.msg import Report
+from mmp_planner_ros.srv import ModelFile
+from nav_msgs.msg import Path
 from robot import says
 from visualization_msgs.msg import Marker, MarkerArray
 
+from mmp_planner_ros import Model, save_model
 from mmp_planner_ros.demo.session import values
 from mmp_planner_ros.generated.warehouse import down_the_aisle, warehouse
 from mmp_planner_ros.grids import Geometry, Pose
@@ -42,3 +45,14 @@ def test_verdicts_are_revised_and_trips_are_drawn_where_the_site_lies(session):
     session.show(replace(SITE, layers={"occupancy": blocks.repeat(10, 0).repeat(10, 1)}))
     says(session, "trainer", "no location term applies")
     session.wait(lambda: not drawn(), "no trip")
+
+
+def test_the_new_plan_is_withdrawn_once_the_model_no_longer_gives_it(session, tmp_path):
+    shown = session.listen(Path, "mmp/new_route")
+    session.start("trainer", auto_refit=False)
+    session.show(SITE)
+    assert session.teach(down_the_aisle(0, START, GOAL)).followed
+    session.wait(lambda: shown and shown[0].poses, "the new plan")
+    save_model(Model.untrained(), tmp_path / "untrained.json")
+    assert session.call("trainer/load", ModelFile, path=str(tmp_path / "untrained.json")).success
+    session.wait(lambda: not shown[0].poses, "the new plan to go")

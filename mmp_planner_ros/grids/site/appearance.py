@@ -116,7 +116,8 @@ class Appearance:
     def sampled(self, grid: Grid, name: str, pose: Pose, block: Window) -> FloatArray:
         """A layer of `grid` on a block of these cells: the mean of the samples in each, or one label."""
         coarse = placed(Geometry((1, 1), self.cell).crop(block), pose)
-        (rows, cols), samples = coarse.shape, 1 if holds_classes(name) else SAMPLES
+        rows, cols = coarse.shape
+        samples = 1 if holds_classes(name) else SAMPLES
         fine = Geometry((rows * samples, cols * samples), max(self.cell / samples, 1e-3), coarse.origin)
         values = resample(Grid(grid.geometry, {name: grid.layers[name]}), fine).layers[name]
 
@@ -183,5 +184,6 @@ def _similarities(site: Appearance, grid: Grid, pose: Pose, names: list[str]) ->
 
 
 def _inside(at: IntArray, block: Window) -> BoolArray:
-    (rows, cols), (row, col) = block, at.T
+    rows, cols = block
+    row, col = at.T
     return np.asarray((row >= rows.start) & (row < rows.stop) & (col >= cols.start) & (col < cols.stop))

@@ -151,7 +151,8 @@ class _Pair:
         return self.site.is_crop and self.seen.is_crop
 
     def fit(self, pose: Pose) -> Fit:
-        old, new = self.seen.compare(self.site, pose), self.site.compare(self.seen, pose.inverse())
+        old = self.seen.compare(self.site, pose)
+        new = self.site.compare(self.seen, pose.inverse())
         unseen = (old if self.smaller is self.site else new).unseen
         return Fit(pose, min(old.confirmed, new.confirmed), old.contradicted, new.contradicted, unseen)
 
@@ -193,7 +194,8 @@ class _Pair:
 
     def refined(self, pose: Pose, error: float, count: int = ROUGH_FACES) -> Pose:
         """Point-to-line ICP from a pose that is about `error` metres out, with a shrinking robust kernel."""
-        faces, back = self.seen.faces_over(self.site, pose.inverse(), count), pose.inverse()
+        faces = self.seen.faces_over(self.site, pose.inverse(), count)
+        back = pose.inverse()
         if not len(faces.points):
             return pose
         for _ in range(ICP_STEPS):

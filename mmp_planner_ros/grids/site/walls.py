@@ -91,7 +91,9 @@ class Walls:
         counts = np.array([len(outline) for outline in outlines])
         starts = np.cumsum(counts) - counts
         at = np.concatenate(outlines)[:, 0]  # (col, row)
-        first, count, index = np.repeat(starts, counts), np.repeat(counts, counts), np.arange(len(at))
+        first = np.repeat(starts, counts)
+        count = np.repeat(counts, counts)
+        index = np.arange(len(at))
         ahead, behind = (at.take(first + (index - first + step) % count, axis=0) for step in (2, -2))
         normals = (ahead - behind)[:, ::-1] * (-1.0, 1.0)
         normals /= np.maximum(np.hypot(*normals.T), 1)[:, None]
@@ -125,13 +127,15 @@ class Walls:
     @cached_property
     def is_crop(self) -> bool:
         """Whether open floor runs off the edges, as it does where a part was cut from a larger map."""
-        cells, depth = self.cells[BORDER:-BORDER, BORDER:-BORDER], math.ceil(1 / self.geometry.resolution)
+        cells = self.cells[BORDER:-BORDER, BORDER:-BORDER]
+        depth = math.ceil(1 / self.geometry.resolution)
         strips = cells[:depth], cells[-depth:], cells.T[:depth], cells.T[-depth:]
         return bool(np.concatenate([(strip == FREE).all(axis=0) for strip in strips]).mean() > 0.1)
 
     def faces_over(self, other: Walls, pose: Pose, count: int) -> Faces:
         """At most `count` of the faces within the bounds of `other`, in which this frame lies at `pose`."""
-        corners, (x, y) = pose.inverse().apply(other.geometry.corners), self.faces.points.T
+        corners = pose.inverse().apply(other.geometry.corners)
+        x, y = self.faces.points.T
         (left, bottom), (right, top) = corners.min(axis=0), corners.max(axis=0)
         inside = np.flatnonzero((x > left) & (x < right) & (y > bottom) & (y < top))
         step = max(math.ceil(len(inside) / count), 1)

@@ -44,7 +44,7 @@ def _why_not(example: Example, detour: Detour, site: SiteTrip) -> Objection:
         return objection
     if nav2_cost is not None and (nav2_cost.flat[cells] == INSCRIBED).any():
         return Objection("it passes nearer to an obstacle than the robot's radius allows")
-    return Objection("it is not learned yet, and driving it again may help")
+    return Objection("it is not learned yet; a refit or another drive may do it")
 
 
 def _widest(detours: Sequence[Detour]) -> Detour:
